@@ -1,0 +1,61 @@
+"""Reading YAML and writing outputs atomically."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ghost_deblur_ros.errors import InputError, one_line
+
+
+class _UniqueKeyLoader(yaml.SafeLoader):
+    """PyYAML keeps the last of two equal keys, which would drop a user's value in silence."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for position, (key, _) in enumerate(node.value):
+            if key.value in keys[:position]:
+                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is set twice", problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as stream:
+            content = yaml.load(stream, _UniqueKeyLoader)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {one_line(error)}") from error
+    if not isinstance(content, dict | None):
+        raise InputError(f"{path} must hold 'key: value' lines")
+    return content or {}
+
+
+@contextmanager
+def atomic(target: Path) -> Iterator[Path]:
+    """Yields a path at which to write a file or folder; it becomes `target` only if the block succeeds."""
+    target = target.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=target.parent))
+    try:
+        yield scratch / target.name
+        os.replace(scratch / target.name, target)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def shipped_config(name: str) -> Path:
+    """A file of `config/`: in the checkout, or in the `share` folder of the prefix that holds this package."""
+    package = Path(__file__).resolve().parent
+    folders = [package.parent / "config", *(prefix / "share" / package.name / "config" for prefix in package.parents)]
+    return next((folder / name for folder in folders if (folder / name).exists()), Path(name))
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "ghost_deblur_ros")

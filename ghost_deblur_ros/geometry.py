@@ -1,0 +1,50 @@
+"""Quadrilaterals: (4, 2) arrays of x and y, clockwise from the top left, with pixel centres at whole numbers."""
+
+import cv2
+import numpy as np
+
+from ghost_deblur_ros.frame import Array
+
+UNIT_SQUARE = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
+
+
+def homography(source: Array, target: Array) -> Array:
+    return cv2.getPerspectiveTransform(source.astype(np.float32), target.astype(np.float32))
+
+
+def transformed(matrix: Array, points: Array) -> Array:
+    projected = points @ matrix[:, :2].T + matrix[:, 2]
+    return projected[..., :2] / projected[..., 2:]
+
+
+def side_of(quads: Array) -> Array:
+    """The side of a square of equal area; takes (..., 4, 2)."""
+    a, b = quads[..., 2, :] - quads[..., 0, :], quads[..., 3, :] - quads[..., 1, :]
+    return np.sqrt(np.abs(a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]) / 2)
+
+
+def scaled(quad: Array, factor: float) -> Array:
+    """The square grown about its centre in its own plane, so with perspective."""
+    return transformed(homography(UNIT_SQUARE, quad), (UNIT_SQUARE - 0.5) * factor + 0.5)
+
+
+def same_place(quad: Array, others: Array) -> Array:
+    """Which of (n, 4, 2) others have about this centre and size."""
+    side, sides = side_of(quad), side_of(others)
+    distance = np.linalg.norm(others.mean(-2) - quad.mean(0), axis=-1)
+    return (distance < 0.35 * np.maximum(side, sides)) & (sides < 1.6 * side) & (side < 1.6 * sides)
+
+
+def corners_of_lines(points: Array, directions: Array) -> Array:
+    """(n, 4, 2) top, right, bottom and left lines, each a point and a direction -> (n, 4, 2) corners."""
+    lines = np.concatenate([directions[..., ::-1] * (1, -1), np.zeros_like(points[..., :1])], -1)
+    lines[..., 2] = -(lines[..., :2] * points).sum(-1)
+    crossings = np.cross(np.roll(lines, 1, -2), lines)
+    return crossings[..., :2] / np.where(crossings[..., 2:] == 0, 1e-9, crossings[..., 2:])
+
+
+def is_plausible(quad: Array) -> bool:
+    """Finite, convex and clockwise."""
+    edges = np.roll(quad, -1, 0) - quad
+    following = np.roll(edges, -1, 0)
+    return bool((edges[:, 0] * following[:, 1] - edges[:, 1] * following[:, 0] > 1).all())

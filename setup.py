@@ -1,0 +1,53 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = "ghost_deblur_ros"
+NODES = ["pipeline", "gate", "deblur", "marker", "citrus", "overlay", "player", "apriltag"]
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Keeps a moving robot seeing: recovers AprilTags, ArUco markers and fruit from motion blur",
+    license="Apache-2.0 AND AGPL-3.0-only",  # the second for weights/citrus.onnx alone
+    python_requires=">=3.10",
+    packages=find_packages(include=[f"{NAME}*"]),
+    package_data={NAME: ["py.typed", "gate/*.cu", "weights/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/config", glob("config/*.*")),
+        (f"share/{NAME}/config/training", glob("config/training/*.yaml")),
+    ],
+    install_requires=[
+        "numpy>=1.21",
+        "onnx>=1.16",
+        "onnxruntime>=1.18",
+        "opencv-contrib-python>=4.5.4",
+        "pillow>=9",
+        "pupil-apriltags>=1.0.4.post10,<1.1",
+        "pyyaml>=5.4",
+        "reportlab>=3.6",
+        "rosbags>=0.11",
+        "safetensors>=0.4",
+        "scipy>=1.8",
+        "torch>=2.5",
+        "tqdm>=4.57",
+    ],
+    extras_require={
+        "cuda": ["cupy-cuda12x>=13"],
+        "ros": [
+            "ros-jazzy-rclpy==7.1.6",
+            "ros-jazzy-common-interfaces==5.3.6",
+            "ros-jazzy-rmw-fastrtps-cpp==8.4.3",
+        ],
+        "dev": ["matplotlib", "mypy", "pypdfium2", "pytest", "ruff", "types-PyYAML", "types-reportlab", "types-tqdm"],
+    },
+    entry_points={
+        "console_scripts": [
+            f"ghost-deblur = {NAME}.cli.main:main",
+            *(f"{node}_node = {NAME}.ros.main:{node}_node" for node in NODES),
+        ]
+    },
+)
