@@ -1,0 +1,58 @@
+"""Finds a weights file and reads what it says of itself, without importing torch."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+
+from ghost_deblur_ros.errors import InputError, one_line
+
+FORMAT_VERSION = 1
+WEIGHTS = Path(__file__).parent.parent / "weights"
+
+
+@dataclass(frozen=True)
+class Architecture:
+    role: str
+    channels: int
+    int8_on_cpu: bool = False
+
+
+ARCHITECTURES = {
+    "ghost": Architecture("restorer", 3),
+    "swift": Architecture("restorer", 3, int8_on_cpu=True),
+    "zoom": Architecture("zoom", 1),
+    "finder": Architecture("finder", 1),
+}
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: Path
+    architecture: str
+    lineage: str
+
+    @property
+    def traits(self) -> Architecture:
+        return ARCHITECTURES[self.architecture]
+
+
+def find_checkpoint(model: str | Path, role: str | None = None) -> Checkpoint:
+    """`model` is the name of shipped weights, or a path."""
+    suitable = [name for name, traits in ARCHITECTURES.items() if role in (None, traits.role)]
+    path = WEIGHTS / f"{model}.safetensors" if model in ARCHITECTURES else Path(model).expanduser()
+    if not path.is_file():
+        raise InputError(f"model '{model}' is neither a weights file nor one of {', '.join(suitable)}")
+    try:
+        with safe_open(path, "numpy") as weights:
+            metadata = weights.metadata() or {}
+    except (SafetensorError, OSError) as error:
+        raise InputError(f"{path} is not a safetensors file: {one_line(error)}") from error
+    version, architecture = metadata.get("format_version"), metadata.get("architecture")
+    if version is None or architecture is None:
+        raise InputError(f"{path} does not name its architecture and format version; `ghost-deblur train` writes both")
+    if version != str(FORMAT_VERSION):
+        raise InputError(f"{path} has format version {version}, and this release reads version {FORMAT_VERSION}")
+    if architecture not in suitable:
+        raise InputError(f"{path} holds a '{architecture}' network, where {' or '.join(suitable)} is needed")
+    return Checkpoint(path, architecture, metadata.get("lineage", ""))

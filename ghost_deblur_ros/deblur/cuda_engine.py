@@ -1,0 +1,79 @@
+"""Runs a restorer on a GPU: half precision, one CUDA graph per frame size, pixels converted on the device."""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from ghost_deblur_ros.deblur.checkpoint import Checkpoint
+from ghost_deblur_ros.deblur.cpu_engine import SIDE_MULTIPLE
+from ghost_deblur_ros.deblur.networks import load_network
+from ghost_deblur_ros.frame import Array
+
+KEPT_SIZES = 2
+
+
+class HalfPrecision(nn.Module):
+    """uint8 (h, w, 1 or 3), mono or BGR, in and out."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        super().__init__()
+        self.network = load_network(checkpoint)
+        for block in list(self.network.modules()):
+            if isinstance(block, nn.Sequential) and len(block) > 1:
+                conv, norm = block[0], block[1]
+                if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                    block[0], block[1] = fuse_conv_bn_eval(conv, norm), nn.Identity()
+        for layer in self.network.modules():
+            if isinstance(layer, nn.Conv2d):  # instance norms stay in float32
+                layer.to(torch.float16, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @torch.no_grad()
+    def forward(self, pixels: Tensor) -> Tensor:
+        height, width, channels = pixels.shape
+        rgb = (pixels.flip(2).expand(height, width, 3).permute(2, 0, 1)[None].half() - 128) / 127.5
+        rgb = F.pad(rgb, (0, -width % SIDE_MULTIPLE, 0, -height % SIDE_MULTIPLE), mode="replicate")
+        red, green, blue = self.network(rgb.contiguous(memory_format=torch.channels_last))[0, :, :height, :width].clamp(
+            -1.01, 1
+        )
+        restored = torch.stack([blue, green, red] if channels == 3 else [0.299 * red + 0.587 * green + 0.114 * blue], 2)
+        return (restored * 127.5 + 128).round().clamp(0, 255).byte()
+
+
+class _Recording:
+    """Upload, network and download for one frame size, replayed with a single launch."""
+
+    def __init__(self, network: HalfPrecision, shape: tuple[int, ...], stream: torch.cuda.Stream) -> None:
+        self.source, self.result = (torch.zeros(shape, dtype=torch.uint8, pin_memory=True) for _ in range(2))
+        self._on_device, self.graph = torch.zeros(shape, dtype=torch.uint8, device="cuda"), torch.cuda.CUDAGraph()
+        torch.cuda.synchronize()
+        with torch.backends.cudnn.flags(enabled=True, benchmark=True):
+            with torch.cuda.stream(stream):
+                for _ in range(3):  # cuDNN picks its kernels here, which it cannot do while recording
+                    network(self._on_device)
+            stream.synchronize()
+            # The gate uses the GPU from another thread meanwhile.
+            with torch.cuda.graph(self.graph, stream=stream, capture_error_mode="thread_local"):
+                self._on_device.copy_(self.source, non_blocking=True)
+                self.result.copy_(network(self._on_device), non_blocking=True)
+
+
+class CudaEngine:
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._network, self._stream = HalfPrecision(checkpoint).cuda(), torch.cuda.Stream()
+        self._recordings: dict[tuple[int, ...], _Recording] = {}
+        self.description = f"{torch.cuda.get_device_name()}, CUDA graph, float16"
+
+    def __call__(self, image: Array) -> Array:
+        image = np.atleast_3d(image)
+        if image.shape not in self._recordings:
+            if len(self._recordings) == KEPT_SIZES:
+                del self._recordings[next(iter(self._recordings))]
+            self._recordings[image.shape] = _Recording(self._network, image.shape, self._stream)
+        recording = self._recordings[image.shape]
+        np.copyto(recording.source.numpy(), image)
+        with torch.cuda.stream(self._stream):
+            recording.graph.replay()
+        self._stream.synchronize()
+        return recording.result.numpy().copy()
