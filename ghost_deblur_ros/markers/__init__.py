@@ -1,0 +1,1 @@
+"""AprilTags and ArUco markers: the stock detectors and the second look."""

@@ -1,0 +1,34 @@
+"""Measures a marker's four edges in the raw pixels: where exactly they are, and how soft."""
+
+import cv2
+import numpy as np
+
+from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.geometry import corners_of_lines
+
+ALONG, ACROSS = np.linspace(0.15, 0.85, 8), np.linspace(-1, 1, 25)
+
+
+def measure_edges(grey: Array, quads: Array, cells: Array) -> tuple[Array, Array]:
+    """(n, 4, 2) quads with (n,) cells a side -> refined quads, and the (n,) widths of their softest edges."""
+    directions = np.roll(quads, -1, 1) - quads
+    lengths = np.linalg.norm(directions, axis=2, keepdims=True)
+    normals = directions[..., ::-1] * (1, -1) / lengths
+    depths = np.abs(((quads.mean(1, keepdims=True) - quads) * normals).sum(2)) * 2
+    reach = np.maximum(0.7 * depths / cells[:, None], 1.5)
+    stations = quads[:, :, None] + directions[:, :, None] * ALONG[:, None]
+    points = stations[:, :, :, None] + (normals * reach[..., None])[:, :, None, None] * ACROSS[:, None]
+    grid = points.reshape(len(quads), -1, 2).astype(np.float32)
+    profiles = cv2.remap(grey, grid, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).reshape(points.shape[:-1])
+    profiles = profiles.astype(np.float32)
+    rises = profiles[..., 2:] - profiles[..., :-2]
+    rises = (rises * np.sign(rises.sum((1, 2, 3), keepdims=True))).clip(min=0)  # newer AprilTags are white inside
+
+    weights = rises**2 + 1e-6
+    offsets = (weights * ACROSS[1:-1]).sum(3) / weights.sum(3) * reach[..., None]
+    slope, intercept = np.polyfit(ALONG, offsets.reshape(-1, len(ALONG)).T, 1).reshape(2, -1, 4, 1)
+    refined = corners_of_lines(quads + normals * intercept, directions + normals * slope)
+
+    step = reach * (ACROSS[1] - ACROSS[0])
+    widths = rises.sum((2, 3)) ** 2 / weights.sum((2, 3)) / len(ALONG) * step
+    return refined, widths.max(1)

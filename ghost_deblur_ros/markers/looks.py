@@ -1,0 +1,83 @@
+"""One look at a place: the crop restored by the zoom network, and the outline that it shows."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.geometry import UNIT_SQUARE, corners_of_lines, homography, is_plausible, side_of, transformed
+from ghost_deblur_ros.markers.cells import cell_means
+from ghost_deblur_ros.markers.crops import CROP_SIDE, MARKER_IN_CROP, MARKER_SIDE, cut
+from ghost_deblur_ros.markers.proposals import Network
+
+PIXELS = np.arange(CROP_SIDE, dtype=np.float32)
+MIDDLE = slice(3 * CROP_SIDE // 8, 5 * CROP_SIDE // 8)
+SUREST = 1e-3  # no cell's probability comes nearer to 0 or 1
+CELL_CONFIDENCE = 1.9  # a cell is surer than its pixels, which also doubt where its edges are; fitted to simulations
+GRIDS, GRID_TOLERANCE = (6, 7, 8, 9, 10), 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    presence: float  # probability that a marker is here at all
+    outline: Array  # in the frame, its corners in the order of the guess
+    guess_error: float  # how far the guess was from the outline, in marker sides
+    white: Array  # the restored crop, as the probability that each pixel is white
+    outline_in_crop: Array
+
+    def logits(self, cells: int) -> Array:
+        """(cells, cells) log odds of white. A grid of the wrong size mixes cells, and so comes out unsure."""
+        white = cell_means(self.white, self.outline_in_crop, cells).clip(SUREST, 1 - SUREST)
+        return CELL_CONFIDENCE * np.log(white / (1 - white))
+
+    def has_grid(self, cells: int) -> bool:
+        """Whether no other number of cells fits the restored pattern clearly better."""
+        side = MARKER_SIDE
+        to_crop = homography(UNIT_SQUARE * side - 0.5, self.outline_in_crop)
+        square = cv2.warpPerspective(
+            2 * self.white - 1, to_crop, (side, side), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        )
+        purity = {
+            count: np.abs(cv2.resize(square, (count, count), interpolation=cv2.INTER_AREA)[1:-1, 1:-1]).mean()
+            for count in {cells, *GRIDS}
+        }
+        return bool(purity[cells] > max(purity.values()) - GRID_TOLERANCE)
+
+
+def look_at(zoom: Network, grey: Array, guesses: list[Array], quarter_turns: int) -> list[Look]:
+    """Restores all crops as one batch. Turning them makes a further look err differently from the last."""
+    crops = np.stack([cut(grey, guess) for guess in guesses])
+    logits = zoom(np.ascontiguousarray(np.rot90(crops, quarter_turns, (1, 2)))[..., None])
+    logits = np.ascontiguousarray(np.rot90(logits, -quarter_turns, (1, 2)).transpose(3, 0, 1, 2))
+    whites, insides = 0.5 + 0.5 * np.tanh(logits / 2)
+    presences = insides[:, MIDDLE, MIDDLE].mean((1, 2))
+    outlines = _outlines((insides / np.maximum(presences, 0.05)[:, None, None]).clip(max=1))
+    looks = []
+    for guess, presence, white, outline in zip(guesses, presences, whites, outlines, strict=True):
+        in_frame = transformed(homography(MARKER_IN_CROP, guess), outline)
+        if not (is_plausible(outline) and is_plausible(in_frame) and side_of(outline) > MARKER_SIDE / 2):
+            presence, outline, in_frame = 0, MARKER_IN_CROP, guess
+        error = float(np.abs(outline - MARKER_IN_CROP).max()) / MARKER_SIDE
+        looks.append(Look(float(presence), in_frame, error, white, outline))
+    return looks
+
+
+def _outlines(insides: Array) -> Array:
+    """(n, side, side) masks -> (n, 4, 2). A row's sum on one side of the middle is that edge's distance."""
+    half = CROP_SIDE // 2
+    top, bottom = half - 0.5 - insides[:, :half].sum(1), half - 0.5 + insides[:, half:].sum(1)
+    left, right = half - 0.5 - insides[:, :, :half].sum(2), half - 0.5 + insides[:, :, half:].sum(2)
+    edges = np.stack([top, right, bottom, left], 1)
+    spans = np.tile([half - MARKER_SIDE / 4, half + MARKER_SIDE / 4], (len(insides), 4, 1))
+    for _ in range(2):  # first near the middle, then from corner to corner
+        weights = np.minimum(PIXELS - spans[..., :1], spans[..., 1:] - PIXELS).clip(1e-6, 1)
+        weights /= weights.sum(2, keepdims=True)
+        middle, level = (weights * PIXELS).sum(2), (weights * edges).sum(2)
+        offsets = PIXELS - middle[..., None]
+        slope = (weights * offsets * edges).sum(2) / (weights * offsets**2).sum(2)
+        points, directions = np.stack([middle, level], 2), np.stack([np.ones_like(slope), slope], 2)
+        points[:, 1::2], directions[:, 1::2] = points[:, 1::2, ::-1], directions[:, 1::2, ::-1]
+        corners = corners_of_lines(points, directions)
+        spans = corners[:, [[0, 1], [1, 2], [3, 2], [0, 3]], [[0], [1], [0], [1]]] + (4, -4)
+    return corners

@@ -1,0 +1,55 @@
+"""Proposes places that look like markers, from the finder's heat map over an image pyramid."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.geometry import same_place, side_of
+from ghost_deblur_ros.markers import places
+
+Network = Callable[[Array], Array]
+
+LEAST_LOGIT, MOST_CELLS = -0.5, 2000
+PYRAMID_STEP, SIDE_MULTIPLE = 2.5, 16
+
+
+def propose(finder: Network, grey: Array) -> Array:
+    """(n, 4, 2) outlines, the likeliest first."""
+    found, level = [], grey
+    while True:
+        quads, logits = _find(finder, level)
+        found.append(((quads + 0.5) * np.divide(grey.shape, level.shape)[::-1] - 0.5, logits))
+        if min(level.shape) < places.LARGEST_SIDE:
+            break
+        level = _shrunk(level)
+    quads, logits = (np.concatenate(each) for each in zip(*found, strict=True))
+    order = np.argsort(-logits)[:MOST_CELLS]
+    return _merged(quads[order])
+
+
+def _shrunk(level: Array) -> Array:
+    half = cv2.resize(level, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.resize(half, None, fx=2 / PYRAMID_STEP, fy=2 / PYRAMID_STEP, interpolation=cv2.INTER_LINEAR)
+
+
+def _find(finder: Network, grey: Array) -> tuple[Array, Array]:
+    below, right = (-side % SIDE_MULTIPLE for side in grey.shape)
+    padded = cv2.copyMakeBorder(cv2.LUT(grey, places.LOG_BRIGHTNESS), 0, below, 0, right, cv2.BORDER_REPLICATE)
+    heat = finder(padded[None, :, :, None])[0]
+    rows, columns = np.nonzero(heat[..., 0] > LEAST_LOGIT)
+    quads = places.decode(heat[rows, columns, 1:], places.cell_centres(rows, columns))
+    trained_for = side_of(quads) < places.LARGEST_SIDE
+    return quads[trained_for], heat[rows, columns, 0][trained_for]
+
+
+def _merged(quads: Array) -> Array:
+    """Several cells see each marker; the surest one speaks for it."""
+    kept = []
+    while len(quads):
+        kept.append(quads[0])
+        elsewhere = ~same_place(quads[0], quads)
+        elsewhere[0] = False
+        quads = quads[elsewhere]
+    return np.reshape(kept, (-1, 4, 2))

@@ -1,0 +1,66 @@
+"""The whole job for one frame. The nodes run these same stages, each in a thread of its own."""
+
+from pathlib import Path
+from typing import Any
+
+from ghost_deblur_ros.camera import Camera, camera_from_yaml
+from ghost_deblur_ros.deblur.checkpoint import find_checkpoint
+from ghost_deblur_ros.deblur.cpu_engine import CpuNetwork
+from ghost_deblur_ros.deblur.restorer import Restorer
+from ghost_deblur_ros.device import resolve_device
+from ghost_deblur_ros.frame import Array, check_image
+from ghost_deblur_ros.gate.gate import Gate
+from ghost_deblur_ros.markers.detector import MarkerDetector, SecondLookNetworks
+from ghost_deblur_ros.orchard.detector import CitrusDetector
+from ghost_deblur_ros.poses.estimator import PoseEstimator
+from ghost_deblur_ros.result import Result
+from ghost_deblur_ros.settings import Settings, load_settings
+
+
+class Pipeline:
+    """For one camera's frames, in order: `Pipeline(family="tag36h11", tag_size=0.16)(image, camera)`.
+
+    `settings` is a `Settings` or a parameter file's path. Keywords change it; a group takes a
+    dictionary, as in `gate={"method": "always"}`.
+    """
+
+    def __init__(self, settings: Settings | str | Path | None = None, *, citrus: bool = False, **changes: Any) -> None:
+        self.settings = settings = load_settings(settings, changes)
+        self._poses = PoseEstimator(settings)
+        self._camera = configured_camera(settings)
+        self._gate = Gate(settings.gate, settings.device)
+        self._markers = marker_detector(settings)
+        self._citrus = CitrusDetector(settings.citrus, resolve_device(settings.device)) if citrus else None
+        self.restorer = Restorer(settings.model, settings.device) if restores_frames(settings) else None
+
+    def __call__(self, image: Array, camera: Camera | None = None, stamp_ns: int = 0) -> Result:
+        check_image(image)
+        verdict = self._gate(image)
+        restored = self.restorer(image) if self.restorer and verdict.blurred else None
+        markers = self._markers.conclude(self._markers.glance(image), restored)
+        poses = self._poses(markers, self._camera or camera, image.shape, stamp_ns)
+        best = image if restored is None else restored
+        objects = self._citrus(best) if self._citrus else []
+        return Result(best, restored is not None, verdict, markers, poses, objects)
+
+
+def restores_frames(settings: Settings) -> bool:
+    return settings.deblur and settings.gate.method != "never"
+
+
+def marker_detector(settings: Settings) -> MarkerDetector:
+    if not (settings.deblur and settings.second_look.enabled):
+        return MarkerDetector(settings)
+    finder, zoom = (
+        find_checkpoint(settings.second_look.finder, "finder"),
+        find_checkpoint(settings.second_look.zoom, "zoom"),
+    )
+    return MarkerDetector(settings, SecondLookNetworks(CpuNetwork(finder), CpuNetwork(zoom)))
+
+
+def configured_camera(settings: Settings, rectified: bool = False) -> Camera | None:
+    if not settings.camera.calibration:
+        return None
+    return camera_from_yaml(
+        Path(settings.camera.calibration).expanduser(), rectified or settings.camera.images == "rectified"
+    )

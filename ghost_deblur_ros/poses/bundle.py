@@ -1,0 +1,55 @@
+"""Solves all visible tags of a rigid body jointly, leaving out those that do not fit."""
+
+import numpy as np
+
+from ghost_deblur_ros.geometry import side_of
+from ghost_deblur_ros.poses.noise import corner_noise
+from ghost_deblur_ros.poses.solver import Fit, Sighting, refine
+from ghost_deblur_ros.poses.tag_map import Body
+from ghost_deblur_ros.rigid import Pose
+
+SEED_TAGS = 3
+# A tag is out of place if it is off by more than all of these allow together.
+OUTLIER_MISFIT, SURVEY_ERROR = 40.0, 0.05  # squared standard deviations; tag sides
+
+
+def fit_body(body: Body, sightings: list[Sighting]) -> list[Fit]:
+    """Candidate poses; none if no majority of the tags agrees."""
+    seen = [each for each in sightings if (each.marker.family, each.marker.id) in body]
+    seen.sort(key=lambda each: -side_of(each.marker.corners))
+    fits, inliers = fit_all(body, seen), seen
+    while fits and not _all_agree(fits, inliers):
+        if 2 * (len(inliers) - 1) <= len(seen):
+            return []
+        # A large misplaced tag pulls the fit to itself, so the worst misfit need not be the culprit.
+        worst = np.argsort(-min(fits, key=lambda fit: fit.misfit).misfits)[:4]
+        subsets = [inliers[:index] + inliers[index + 1 :] for index in sorted({0, *worst})]
+        trials = [(fit_all(body, subset), subset) for subset in subsets]
+        fits, inliers = min(trials, key=lambda trial: min((fit.misfit for fit in trial[0]), default=np.inf))
+    return [_widened(fit) for fit in fits]
+
+
+def fit_all(body: Body, seen: list[Sighting]) -> list[Fit]:
+    tags = [body[each.marker.family, each.marker.id] for each in seen]
+    starts = [
+        pose @ tag.pose.inverse()
+        for each, tag in zip(seen[:SEED_TAGS], tags, strict=False)
+        for pose in each.planar_poses(tag.size)
+    ]
+    if not starts:
+        return []
+    corners = np.array([tag.corners for tag in tags])
+    middle = corners.mean((0, 1))  # solving about a distant origin would be ill-conditioned
+    fits = refine([start @ Pose(position=middle) for start in starts], (corners - middle)[None], [seen] * len(starts))
+    return [Fit(fit.pose @ Pose(position=-middle), fit.misfits) for fit in fits]
+
+
+def _all_agree(fits: list[Fit], seen: list[Sighting]) -> bool:
+    slack = np.array([SURVEY_ERROR * side_of(each.marker.corners) / corner_noise(each.marker) for each in seen])
+    return bool((min(fits, key=lambda fit: fit.misfit).misfits < OUTLIER_MISFIT + 2 * slack**2).all())
+
+
+def _widened(fit: Fit) -> Fit:
+    """More misfit than the noise explains means that the map or the lens is off, so the pose is less sure."""
+    excess = max(1.0, fit.misfit / (8 * len(fit.misfits) - 6)) if len(fit.misfits) > 1 else 1.0
+    return Fit(Pose(fit.pose.rotation, fit.pose.position, fit.pose.covariance * excess), fit.misfits)

@@ -1,0 +1,109 @@
+"""Gives every tag of known size, every bundle and the tag map a pose in the camera's frame."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ghost_deblur_ros.camera import Camera
+from ghost_deblur_ros.errors import InputError
+from ghost_deblur_ros.markers.marker import Marker
+from ghost_deblur_ros.poses.ambiguity import Disambiguator, Estimate
+from ghost_deblur_ros.poses.bundle import fit_body
+from ghost_deblur_ros.poses.solver import UNIT_TAG, Fit, Sighting, refine, sight
+from ghost_deblur_ros.poses.tag_map import Body, TagMap, read_tag_map
+from ghost_deblur_ros.settings import Settings
+
+NO_CALIBRATION = "no poses: no calibration; publish CameraInfo, or set camera.calibration"
+NO_SIZE = "no poses for tags of unknown size; set tag_size, or markers.ids and markers.sizes"
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    name: str  # its TF frame, without the camera's prefix
+    estimate: Estimate
+    sighting: Sighting | None = None  # None for a bundle
+    size: float = 0.0
+    unique: bool = True  # false if another tag in view has the same id
+
+    @property
+    def marker(self) -> Marker | None:
+        return self.sighting.marker if self.sighting else None
+
+
+@dataclass(frozen=True)
+class Poses:
+    targets: list[Target] = field(default_factory=list)
+    world: Estimate | None = None  # the map's frame in the camera's
+    missing: str = ""  # the setting that would give more poses
+
+
+class PoseEstimator:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._memory, own = settings, Disambiguator(), settings.markers
+        self.tag_map = (
+            read_tag_map(Path(settings.map.file).expanduser(), settings.family) if settings.map.file else TagMap()
+        )
+        self._mapped_sizes, self._sizes = self.tag_map.sizes, dict(zip(own.ids, own.sizes, strict=False))
+        self._names = dict(zip(own.ids, own.frames, strict=False))
+        for (_, marker_id), size in self._mapped_sizes.items():
+            if self._sizes.get(marker_id, size) != size:
+                raise InputError(
+                    f"id {marker_id} is {size} m in map.file, but {self._sizes[marker_id]} m in markers.sizes"
+                )
+        target, names = settings.map.landing_target, [*self.tag_map.bundles, *own.frames]
+        family, _, number = target.rpartition(":")
+        if (
+            target
+            and target not in names
+            and not (family in settings.family and number.isdecimal() and int(number) not in self._names)
+        ):
+            raise InputError(
+                f"map.landing_target '{target}' names no bundle or tag; "
+                f"try {', '.join([*names, settings.family[0] + ':0'])}"
+            )
+
+    def size_of(self, marker: Marker) -> float:
+        return self._mapped_sizes.get((marker.family, marker.id)) or self._sizes.get(marker.id, self._settings.tag_size)
+
+    def __call__(self, markers: list[Marker], camera: Camera | None, shape: tuple[int, ...], stamp_ns: int) -> Poses:
+        if camera is None:
+            return Poses(missing=NO_CALIBRATION)
+        if (camera.height, camera.width) != shape[:2]:
+            sizes = f"{camera.width}x{camera.height}, but the images are {shape[1]}x{shape[0]}"
+            return Poses(missing=f"no poses: the calibration is for {sizes}")
+        self._memory.forget_before(stamp_ns)
+        sized = [marker for marker in markers if self.size_of(marker)]
+        sightings = sight(sized, camera)
+        targets = self._single_tags(sightings, stamp_ns)
+        for name, body in self.tag_map.bundles.items():
+            if estimate := self._body(name, body, sightings, stamp_ns):
+                targets.append(Target(name, estimate))
+        world = self._body("", self.tag_map.world, sightings, stamp_ns)
+        return Poses(targets, world, NO_SIZE if len(sized) < len(markers) else "")
+
+    def _single_tags(self, sightings: list[Sighting], stamp_ns: int) -> list[Target]:
+        starts = [(each, pose) for each in sightings for pose in each.planar_poses(self.size_of(each.marker))]
+        if not starts:
+            return []
+        corners = np.array([[UNIT_TAG * self.size_of(each.marker)] for each, _ in starts])
+        fits: dict[Sighting, list[Fit]] = {}
+        for (each, _), fit in zip(
+            starts, refine([pose for _, pose in starts], corners, [[each] for each, _ in starts]), strict=True
+        ):
+            fits.setdefault(each, []).append(fit)
+        names = {each: self._names.get(each.marker.id) or f"{each.marker.family}:{each.marker.id}" for each in fits}
+        copies, targets = Counter(names.values()), []
+        for each, name in names.items():
+            memory = self._memory if copies[name] == 1 else Disambiguator()
+            targets.append(
+                Target(
+                    name, memory.choose(name, fits[each], stamp_ns), each, self.size_of(each.marker), copies[name] == 1
+                )
+            )
+        return targets
+
+    def _body(self, name: str, body: Body, sightings: list[Sighting], stamp_ns: int) -> Estimate | None:
+        fits = fit_body(body, sightings)
+        return self._memory.choose(f"body {name}", fits, stamp_ns) if fits else None
