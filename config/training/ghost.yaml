@@ -1,0 +1,7 @@
+# Continues the shipped whole-frame restorer; sized for a GPU. Add --photos DIR.
+architecture: ghost
+start_from: ghost
+steps: 20000
+batch: 64
+views: 8
+learning_rate: 0.0005

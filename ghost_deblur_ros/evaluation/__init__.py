@@ -1,0 +1,1 @@
+"""Measures what the pipeline gains and what it costs."""

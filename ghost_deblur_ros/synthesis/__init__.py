@@ -1,0 +1,1 @@
+"""Simulated blur, marker scenes and flights."""

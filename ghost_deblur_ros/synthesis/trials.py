@@ -1,0 +1,80 @@
+"""Single frames with markers of a chosen size under blur of a chosen length, for measuring recovery."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ghost_deblur_ros.frame import Array, to_grey
+from ghost_deblur_ros.geometry import UNIT_SQUARE, scaled, side_of
+from ghost_deblur_ros.markers.families import Family
+from ghost_deblur_ros.synthesis.drawing import TO_LINEAR, paste, photograph
+
+PATH_STEPS, LEAST_INVALID_DISTANCE = 100, 3
+
+
+@dataclass(frozen=True)
+class Trial:
+    image: Array
+    truth: list[tuple[int, Array]]  # id and corners
+
+
+def invalid_pattern(layout: Family, rng: np.random.Generator) -> Array:
+    """A random payload that error correction could not call a code word, in any rotation."""
+    distance = LEAST_INVALID_DISTANCE if layout.codes.shape[1] > 25 else 1
+    while True:
+        pattern = layout.with_payload(rng.random(layout.codes.shape[1]) < 0.5)
+        if (
+            min((np.rot90(pattern, turns)[layout.bit_cells] != layout.codes).sum(1).min() for turns in range(4))
+            >= distance
+        ):
+            return pattern
+
+
+def trial(
+    background: Array,
+    layout: Family,
+    side: float,
+    blur: float,
+    rng: np.random.Generator,
+    *,
+    count: int = 4,
+    valid: bool = True,
+) -> Trial:
+    """A mono JPEG of the background's size. Invalid markers are drawn alike, but are not in the truth."""
+    linear, truth = TO_LINEAR[to_grey(background)][..., None], []
+    pitch = 2.0 * side * layout.cells / layout.corner_cells + blur
+    columns, rows = np.maximum(np.array(linear.shape[1::-1]) // pitch, 1).astype(int)
+    for spot in rng.permutation(columns * rows)[:count]:
+        centre = (np.array(divmod(spot, rows)) + 0.5) * linear.shape[1::-1] / (columns, rows)
+        corners, marker_id = (
+            _tilted_square(side, rng) + centre + rng.uniform(-2, 2, 2),
+            int(rng.integers(len(layout.codes))),
+        )
+        pattern, white = layout.pattern(marker_id) if valid else invalid_pattern(layout, rng), rng.uniform(0.3, 0.95)
+        paste(
+            linear, pattern, scaled(corners, layout.cells / layout.corner_cells), white, white * rng.uniform(0.02, 0.1)
+        )
+        truth += [(marker_id, corners)] * valid
+    image = photograph(smeared(linear, blur, rng), rng)
+    decoded = cv2.imdecode(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 90])[1], cv2.IMREAD_GRAYSCALE)
+    return Trial(np.asarray(decoded), truth)
+
+
+def smeared(linear: Array, length: float, rng: np.random.Generator) -> Array:
+    """Blurs along a slightly bent line. It differs from the training's blur on purpose."""
+    if not length:
+        return linear
+    time, reach = np.linspace(-0.5, 0.5, PATH_STEPS), int(length) + 2
+    path = (time + 1j * rng.normal(0, 0.3) * time**2) * length * np.exp(2j * np.pi * rng.random())
+    path, offsets = path - path.mean(), np.arange(-reach, reach + 1)[:, None]
+    kernel = (1 - np.abs(offsets - path.imag)).clip(0) @ (1 - np.abs(offsets - path.real)).clip(0).T
+    return cv2.filter2D(linear, -1, kernel / kernel.sum(), borderType=cv2.BORDER_REFLECT)
+
+
+def _tilted_square(side: float, rng: np.random.Generator) -> Array:
+    points = (UNIT_SQUARE - 0.5) @ [1, 1j] * np.exp(2j * np.pi * rng.random())
+    points = (points.real * rng.uniform(0.7, 1) + 1j * points.imag) / (1 + points.real * rng.uniform(-0.1, 0.1))
+    points = points * np.exp(2j * np.pi * rng.random())
+    quad = np.column_stack([points.real, points.imag])
+    return quad * side / side_of(quad)

@@ -1,0 +1,54 @@
+"""The stream of training batches. Each is fixed by the seed and its step, so a resumed run sees the same ones."""
+
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from ghost_deblur_ros.deblur.checkpoint import ARCHITECTURES
+from ghost_deblur_ros.errors import InputError
+from ghost_deblur_ros.io.pictures import pictures_in, read_picture
+from ghost_deblur_ros.synthesis.backgrounds import background_stock
+from ghost_deblur_ros.synthesis.dice import Dice
+from ghost_deblur_ros.synthesis.scenes import Scenes, make_scenes
+from ghost_deblur_ros.training import finder_task, restorer_task, zoom_task
+from ghost_deblur_ros.training.pairs import find_pairs, pair_scenes
+from ghost_deblur_ros.training.settings import TrainingSettings
+
+TASKS = {"restorer": restorer_task, "zoom": zoom_task, "finder": finder_task}
+INTERLEAVED = 6  # batches whose views take turns, so that no two steps in a row see the same scenes
+
+
+class Examples:
+    def __init__(self, settings: TrainingSettings, rank: int, device: torch.device) -> None:
+        traits = ARCHITECTURES[settings.architecture]
+        if settings.pairs and traits.role != "restorer":
+            raise InputError(f"pairs cannot train '{settings.architecture}', which needs the markers' corners")
+        self.task, self._settings, self._rank, self._device = TASKS[traits.role], settings, rank, device
+        self._pairs = find_pairs(Path(settings.pairs).expanduser()) if settings.pairs else []
+        photos = pictures_in(Path(settings.photos).expanduser()) if settings.photos else []
+        self._stock = background_stock(map(read_picture, photos), settings.generated_backgrounds, traits.channels).to(
+            device
+        )
+        self.description = f"{len(photos)} photos and {settings.generated_backgrounds} generated pictures"
+        self.description += f", with {len(self._pairs)} real pairs" * bool(self._pairs)
+
+    def from_step(self, first: int) -> Iterator[tuple[Tensor, ...]]:
+        """Yields the network's input, then what the task's loss compares the output with."""
+        held: dict[int, Scenes] = {}
+        for step in count(first):
+            round_number, turn = divmod(step, INTERLEAVED * self._settings.views)
+            view, slot = divmod(turn, INTERLEAVED)
+            if view == 0 or slot not in held:
+                held[slot] = self._scenes(self._dice(0, round_number * INTERLEAVED + slot))
+            yield self.task.examples(held[slot], view, self._dice(1, step))
+
+    def _dice(self, purpose: int, number: int) -> Dice:
+        return Dice(self._settings.seed, self._rank, purpose, number, device=self._device)
+
+    def _scenes(self, dice: Dice) -> Scenes:
+        if self._pairs and dice.rng.random() < self._settings.pairs_share:
+            return pair_scenes(self._pairs, self._settings.batch, self.task.RECIPE.side, dice)
+        return make_scenes(self._stock, self._settings.batch, self.task.RECIPE, dice)

@@ -1,0 +1,49 @@
+"""Validates weights by what they are for: the markers that the pipeline recovers with them."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from ghost_deblur_ros.deblur.checkpoint import find_checkpoint
+from ghost_deblur_ros.deblur.cpu_engine import CpuEngine, CpuNetwork
+from ghost_deblur_ros.evaluation.scoring import Score
+from ghost_deblur_ros.markers.detector import MarkerDetector, SecondLookNetworks
+from ghost_deblur_ros.markers.families import family
+from ghost_deblur_ros.settings import Settings
+from ghost_deblur_ros.synthesis.leaves import dead_leaves
+from ghost_deblur_ros.synthesis.trials import Trial, trial
+
+SEED = 10**6  # beyond the generated training backgrounds' seeds
+
+
+@cache
+def _trials(count: int) -> list[Trial]:
+    rng = np.random.default_rng(SEED)
+    sides = np.exp(rng.uniform(np.log(14), np.log(70), count))
+    return [
+        trial(dead_leaves(rng, 240, 320), family("tag36h11"), side, side * rng.uniform(0.1, 0.45), rng)
+        for side in sides
+    ]
+
+
+def markers_recovered(weights: Path, frames: int) -> dict[str, float]:
+    """A restorer is scored without the second look; `zoom` and `finder` each with the other's shipped weights."""
+    if not frames:
+        return {}
+    checkpoint, restore, networks = find_checkpoint(weights), None, None
+    if checkpoint.traits.role == "restorer":
+        restore = CpuEngine(checkpoint, cached=False)
+    else:
+        partner = "finder" if checkpoint.traits.role == "zoom" else "zoom"
+        both = {
+            checkpoint.traits.role: CpuNetwork(checkpoint, cached=False),
+            partner: CpuNetwork(find_checkpoint(partner)),
+        }
+        networks = SecondLookNetworks(**both)
+    detector, ours, stock = MarkerDetector(Settings(), networks), Score(), Score()
+    for each in _trials(frames):
+        glance = detector.glance(each.image)
+        stock.add(each.truth, glance.markers)
+        ours.add(each.truth, detector.conclude(glance, restore(each.image) if restore else None))
+    return {"found_pct": ours.found_pct, "stock_found_pct": stock.found_pct, "wrong": ours.wrong}
