@@ -1,0 +1,1 @@
+"""The ghost-deblur command."""

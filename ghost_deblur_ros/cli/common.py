@@ -1,0 +1,65 @@
+"""What the commands share: settings from options, progress, and guarding the input."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from ghost_deblur_ros.camera import is_rectified
+from ghost_deblur_ros.errors import InputError
+from ghost_deblur_ros.io.sources import Shot, Source
+from ghost_deblur_ros.settings import Settings, load_settings
+
+SHORTCUTS = {"model": "model", "device": "device", "tag_size": "tag_size", "calibration": "camera.calibration"}
+REPORTED_PROBLEMS = 5
+
+
+def assignments(options: Namespace) -> dict[str, Any]:
+    for assignment in options.set:
+        if "=" not in assignment:
+            raise InputError(f"--set takes NAME=VALUE, not '{assignment}'")
+    return dict(assignment.replace(":=", "=", 1).split("=", 1) for assignment in options.set)
+
+
+def settings_from(options: Namespace, changes: dict[str, Any] | None = None) -> Settings:
+    given = {name: value for option, name in SHORTCUTS.items() if (value := getattr(options, option, None))}
+    if getattr(options, "family", None):
+        given["family"] = ",".join(options.family)
+    return load_settings(options.params_file, assignments(options) | given | (changes or {}))
+
+
+def for_source(settings: Settings, source: Source) -> Settings:
+    """Settles `camera.images: auto` by the source's topic, as the nodes do."""
+    images = "rectified" if is_rectified(settings.camera.images, source.topic) else "raw"
+    return replace(settings, camera=replace(settings.camera, images=images))
+
+
+def refuse_to_overwrite(source: Path, output: Path) -> None:
+    if output.exists() and source.exists() and (output.samefile(source) or output.parent.samefile(source)):
+        raise InputError(f"{output} is part of the input; choose another output")
+
+
+def say(text: str) -> None:
+    tqdm.write(text, file=sys.stderr)
+
+
+def with_progress(source: Source) -> Iterator[Shot]:
+    """Reports unusable frames as they pass, and fails if there is no other kind."""
+    usable, problems = 0, list[str]()
+    for shot in tqdm(source.shots, total=source.count or None, unit="frame", leave=False, disable=None):
+        if shot.frame is None:
+            problems.append(shot.problem)
+            if source.count > 1 and len(problems) <= REPORTED_PROBLEMS:
+                say(f"skipped: {shot.problem}")
+        else:
+            usable += 1
+        if usable or source.count > 1:
+            yield shot
+    if not usable:
+        raise InputError(problems[0] if problems else "the input has no frames")
+    if problems:
+        say(f"{len(problems)} of {usable + len(problems)} frames were unusable")

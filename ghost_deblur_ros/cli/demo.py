@@ -1,0 +1,117 @@
+"""`ghost-deblur demo`."""
+
+import shutil
+import time
+from argparse import Namespace
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from ghost_deblur_ros.errors import InputError
+from ghost_deblur_ros.evaluation.overlay import side_by_side
+from ghost_deblur_ros.files import atomic
+from ghost_deblur_ros.frame import Array, Frame
+from ghost_deblur_ros.geometry import same_place
+from ghost_deblur_ros.io.bag_writing import write_camera_bag
+from ghost_deblur_ros.io.pictures import write_picture
+from ghost_deblur_ros.io.videos import write_video
+from ghost_deblur_ros.pipeline import Pipeline
+from ghost_deblur_ros.poses.tag_map import write_tag_map
+from ghost_deblur_ros.result import Record
+from ghost_deblur_ros.rigid import Pose
+from ghost_deblur_ros.ros.replay import Replay, replay
+from ghost_deblur_ros.synthesis.flight import Flight, shaky_flight
+
+TOPIC, RATE, MOST_FRAMES = "/camera/image_raw", 15, 1000
+SETTINGS = "/**:\n  ros__parameters:\n    map.file: tags.yaml\n    map.base_frame: camera_optical_frame\n"
+
+
+def run(options: Namespace) -> None:
+    if not 1 <= options.frames <= MOST_FRAMES:
+        raise InputError(f"--frames must be from 1 to {MOST_FRAMES}")
+    out: Path = options.out
+    flight = shaky_flight()
+    flown = list(_bar("simulating", options.frames, flight.frames(options.frames, RATE)))
+    frames, truths = [frame for frame, _ in flown], {frame.stamp_ns: pose for frame, pose in flown}
+    _write_inputs(out, flight, frames)
+
+    if find_spec("rclpy"):
+        print("Playing the bag through the ROS 2 nodes, on loopback. The first start compiles the networks.")
+        with _bar("playing", len(frames)) as bar:
+            ours = replay(
+                {"bag": str(out / "flight"), "image": TOPIC, "params_file": str(out / "settings.yaml")}, bar.update
+            )
+    else:
+        print("rclpy is not installed, so the same stages run without ROS.")
+        ours = _without_ros(Pipeline(out / "settings.yaml"), flight, frames, "detecting")
+    stock = _without_ros(Pipeline(out / "settings.yaml", deblur=False), flight, frames, "stock detector")
+
+    _write_pictures(out, frames, ours)
+    in_view = sum(len(flight.in_view(pose)) for pose in truths.values())
+    print(f"\n{len(frames)} frames at {RATE} Hz, with {in_view} tags in view")
+    for name, results in (("without deblurring", stock), ("with deblurring", ours)):
+        print(f"  {name:<19} {_summary(flight, truths, results.records)}")
+    restored, delays = (
+        sum(record["restored"] for record in ours.records.values()),
+        1000 * np.array(list(ours.delays.values())),
+    )
+    print(f"  frames restored     {restored}, dropped {len(frames) - len(ours.records)}")
+    print(f"  delay               {np.median(delays):.0f} ms median, {delays.max():.0f} ms at worst")
+    print(f"Watch {out / 'before_after.mp4'}, or look at {out / 'before_after.jpg'}")
+
+
+def _bar(title: str, total: int, items: object = None) -> tqdm:  # type: ignore[type-arg]
+    return tqdm(items, title, total, unit="frame", leave=False, disable=None)  # type: ignore[call-overload]
+
+
+def _write_inputs(out: Path, flight: Flight, frames: list[Frame]) -> None:
+    settings = out / "settings.yaml"
+    is_earlier_demo = settings.is_file() and settings.read_text() == SETTINGS
+    if not is_earlier_demo and (
+        taken := [name for name in ("flight", "tags.yaml", "settings.yaml") if (out / name).exists()]
+    ):
+        raise InputError(f"{out / taken[0]} exists and is not an earlier demo's; choose another --out")
+    with atomic(settings) as partial:
+        partial.write_text(SETTINGS)
+    write_tag_map(out / "tags.yaml", flight.tags)
+    shutil.rmtree(out / "flight", ignore_errors=True)
+    write_camera_bag(out / "flight", TOPIC, frames, flight.camera)
+
+
+def _without_ros(pipeline: Pipeline, flight: Flight, frames: list[Frame], title: str) -> Replay:
+    results = Replay()
+    for frame in _bar(title, len(frames), frames):
+        start = time.monotonic()
+        result = pipeline(frame.image, flight.camera, frame.stamp_ns)
+        results.delays[frame.stamp_ns] = time.monotonic() - start
+        results.records[frame.stamp_ns], results.images[frame.stamp_ns] = result.record(), result.image
+    return results
+
+
+def _write_pictures(out: Path, frames: list[Frame], ours: Replay) -> None:
+    def picture(frame: Frame) -> Array:
+        return side_by_side(frame.image, ours.images.get(frame.stamp_ns, frame.image), ours.records[frame.stamp_ns])
+
+    def gain(frame: Frame) -> tuple[bool, int]:
+        record = ours.records[frame.stamp_ns]
+        return record["restored"], sum(marker["source"] != "raw" for marker in record["markers"])
+
+    answered = [frame for frame in frames if frame.stamp_ns in ours.records]
+    write_video(out / "before_after.mp4", map(picture, answered), RATE)
+    write_picture(out / "before_after.jpg", picture(max(answered, key=gain)))
+
+
+def _summary(flight: Flight, truths: dict[int, Pose], records: dict[int, Record]) -> str:
+    found, wrong, errors = 0, 0, []
+    for stamp, record in records.items():
+        corners, in_view = flight.corners(truths[stamp]), flight.in_view(truths[stamp])
+        for marker in record["markers"]:
+            key = marker["family"], marker["id"]
+            right = key in corners and bool(same_place(np.array(marker["corners"]), corners[key]))
+            found, wrong = found + (right and key in in_view), wrong + (not right)
+        if "camera_pose" in record:
+            errors.append(np.linalg.norm(record["camera_pose"]["position"] - truths[stamp].position))
+    error = f", {100 * np.median(errors):.1f} cm off in the median" if errors else ""
+    return f"{found} tags found, {wrong} wrong; a pose in {100 * len(errors) / len(truths):.0f}% of frames{error}"

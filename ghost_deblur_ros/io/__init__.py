@@ -1,0 +1,1 @@
+"""Bags, videos, image folders and pixel encodings."""

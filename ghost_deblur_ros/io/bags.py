@@ -1,0 +1,82 @@
+"""Reads camera frames from ROS 1 and ROS 2 bags, without ROS."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rosbags.highlevel import AnyReader, AnyReaderError
+from rosbags.interfaces import Connection
+from rosbags.typesys import Stores, get_typestore
+
+from ghost_deblur_ros.errors import InputError, one_line
+from ghost_deblur_ros.topics import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, info_topic_of
+
+
+@contextmanager
+def open_bag(path: Path) -> Iterator["Bag"]:
+    if not path.exists():
+        raise InputError(f"{path} does not exist")
+    try:
+        reader = AnyReader([path], default_typestore=get_typestore(Stores.ROS2_HUMBLE))  # Humble stores no definitions
+        reader.open()
+    except Exception as error:  # a damaged file surfaces as any of the storage libraries' errors
+        raise InputError(f"{path} cannot be read as a bag: {one_line(error)}") from error
+    try:
+        yield Bag(path, reader)
+    finally:
+        reader.close()
+
+
+class Bag:
+    def __init__(self, path: Path, reader: AnyReader) -> None:
+        self.path, self.reader = path, reader
+
+    def connections(self, topic: str, *types: str) -> list[Connection]:
+        return [
+            each
+            for each in self.reader.connections
+            if each.topic.lstrip("/") == topic.lstrip("/") and each.msgtype in types
+        ]
+
+    def camera_topic(self, wanted: str = "") -> str:
+        """The only camera, or the wanted one. A raw topic hides its own compressed copy."""
+        topics = {
+            each.topic
+            for each in self.reader.connections
+            if each.msgtype in (IMAGE, COMPRESSED_IMAGE) and each.msgcount
+        }
+        if wanted:
+            choices = sorted(
+                topic
+                for topic in topics
+                if wanted.lstrip("/") in (topic.lstrip("/"), topic.lstrip("/").removesuffix("/compressed"))
+            )[:1]
+        else:
+            copies = {f"{topic}/compressed" for topic in topics}
+            choices = sorted(topic for topic in topics - copies if not topic.endswith("/compressedDepth"))
+        if len(choices) == 1:
+            return choices[0]
+        if not topics or not (wanted or choices):
+            raise InputError(f"{self.path} holds no camera images")
+        problem = f"has no images on {wanted}" if wanted else "has several cameras"
+        raise InputError(f"{self.path} {problem}; name the image topic, one of: {', '.join(choices or sorted(topics))}")
+
+    def images(self, topic: str) -> list[Connection]:
+        return self.connections(topic, IMAGE, COMPRESSED_IMAGE)
+
+    def calibrations(self, image_topic: str, info_topic: str = "") -> list[Connection]:
+        return self.connections(info_topic or info_topic_of(image_topic), CAMERA_INFO)
+
+    def records(self, connections: list[Connection]) -> Iterator[tuple[Connection, int, bytes]]:
+        """Each message's connection, time of recording and bytes."""
+        try:
+            yield from self.reader.messages(connections) if connections else ()
+        except Exception as error:
+            raise InputError(f"{self.path} is damaged: {one_line(error)}") from error
+
+    def message(self, connection: Connection, data: bytes) -> Any:
+        try:
+            return self.reader.deserialize(data, connection.msgtype)
+        except (AnyReaderError, ValueError, IndexError) as error:
+            raise InputError(f"a message on {connection.topic} is damaged: {one_line(error)}") from error

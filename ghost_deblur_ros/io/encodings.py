@@ -1,0 +1,93 @@
+"""Turns the pixels of sensor_msgs images into mono or BGR arrays, in place of cv_bridge, which breaks under NumPy 2."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ghost_deblur_ros.errors import InputError
+from ghost_deblur_ros.frame import Array, Frame, check_size, is_mono
+from ghost_deblur_ros.io.pictures import decode_picture
+
+# Name without its bit depth: channels, conversion. OpenCV names a Bayer order by its second row and column.
+_BY_DEPTH = {
+    "mono": (1, None),
+    "bgr": (3, None),
+    "rgb": (3, cv2.COLOR_RGB2BGR),
+    "bgra": (4, cv2.COLOR_BGRA2BGR),
+    "rgba": (4, cv2.COLOR_RGBA2BGR),
+    "bayer_rggb": (1, cv2.COLOR_BayerBG2BGR),
+    "bayer_bggr": (1, cv2.COLOR_BayerRG2BGR),
+    "bayer_gbrg": (1, cv2.COLOR_BayerGR2BGR),
+    "bayer_grbg": (1, cv2.COLOR_BayerGB2BGR),
+}
+# Encoding: bytes per value, channels, conversion.
+_PACKED = {f"{name}{bits}": (bits // 8, *layout) for name, layout in _BY_DEPTH.items() for bits in (8, 16)} | {
+    "8uc1": (1, 1, None),
+    "8uc3": (1, 3, None),
+    "yuv422": (1, 2, cv2.COLOR_YUV2BGR_UYVY),
+    "uyvy": (1, 2, cv2.COLOR_YUV2BGR_UYVY),
+    "yuv422_yuy2": (1, 2, cv2.COLOR_YUV2BGR_YUY2),
+    "yuyv": (1, 2, cv2.COLOR_YUV2BGR_YUY2),
+}
+_SEMI_PLANAR = {"nv12": cv2.COLOR_YUV2BGR_NV12, "nv21": cv2.COLOR_YUV2BGR_NV21}
+
+
+def decode_message(message: Any) -> Frame:
+    """Takes an Image or a CompressedImage, from rclpy or from rosbags."""
+    image = _decompressed(message) if hasattr(message, "format") else _unpacked(message)
+    return Frame(image, stamp_ns(message.header), message.header.frame_id)
+
+
+def stamp_ns(header: Any) -> int:
+    return int(header.stamp.sec) * 10**9 + int(header.stamp.nanosec)
+
+
+def image_fields(image: Array) -> dict[str, Any]:
+    """The fields of an Image message other than its header and data."""
+    (height, width), mono = image.shape[:2], is_mono(image)
+    encoding, step = ("mono8", width) if mono else ("bgr8", 3 * width)
+    return {"height": height, "width": width, "encoding": encoding, "is_bigendian": 0, "step": step}
+
+
+def _unpacked(message: Any) -> Array:
+    width, height, step, encoding = message.width, message.height, message.step, message.encoding.lower()
+    check_size(width, height)
+    data = np.frombuffer(message.data, np.uint8)
+    if encoding in _SEMI_PLANAR:
+        if width % 2 or height % 2:
+            raise InputError(f"{encoding} needs an even width and height, not {width}x{height}")
+        if 2 * step == 3 * width and len(data) == step * height:  # some drivers count the colour plane into step
+            step = width
+        return cv2.cvtColor(_rows(data, height * 3 // 2, step, width), _SEMI_PLANAR[encoding])
+    if encoding not in _PACKED:
+        raise InputError(f"unknown encoding {message.encoding[:40]!r}")
+    size, channels, conversion = _PACKED[encoding]
+    if channels == 2 and width % 2:
+        raise InputError(f"{encoding} needs an even width, not {width}")
+    values = _rows(data, height, step, width * channels * size).reshape(height, width, channels, size)
+    image = np.ascontiguousarray(values[..., 0 if message.is_bigendian else -1])  # of 16 bits, the high byte
+    if conversion is not None:
+        return cv2.cvtColor(image, conversion)
+    return image[..., 0] if channels == 1 else image
+
+
+def _rows(data: Array, count: int, step: int, used: int) -> Array:
+    if step < used:
+        raise InputError(f"step is {step} bytes, but a row needs {used}")
+    if len(data) < count * step:
+        raise InputError(f"the data has {len(data)} bytes, but {count} rows of {step} need {count * step}")
+    return data[: count * step].reshape(count, step)[:, :used]
+
+
+def _decompressed(message: Any) -> Array:
+    """`format` is a codec's name, or as image_transport writes it: `rgb8; jpeg compressed bgr8`."""
+    original, _, stored = message.format.lower().partition(";")
+    if "compresseddepth" in stored:
+        raise InputError("compressedDepth holds depth, not a camera image")
+    image = decode_picture(bytes(message.data))
+    if is_mono(image):
+        conversion = _PACKED[original][2] if original.startswith("bayer") and original in _PACKED else None
+    else:
+        conversion = cv2.COLOR_RGB2BGR if "compressed rgb" in stored else None
+    return image if conversion is None else cv2.cvtColor(image, conversion)

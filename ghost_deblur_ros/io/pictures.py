@@ -1,0 +1,61 @@
+"""Image files and folders of them."""
+
+import io
+import re
+import warnings
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, UnidentifiedImageError
+
+from ghost_deblur_ros.errors import InputError
+from ghost_deblur_ros.files import atomic
+from ghost_deblur_ros.frame import LONGEST_SIDE, Array, check_size, to_bgr, to_grey
+
+SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+
+
+def pictures_in(folder: Path) -> list[Path]:
+    """In natural order, 2 before 10. Other files are left out, and so are hidden ones such as macOS's `._*`."""
+
+    def natural(path: Path) -> list[str | int]:
+        return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", path.name.lower())]
+
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder")
+    paths = [path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES and not path.name.startswith(".")]
+    if not paths:
+        raise InputError(f"{folder} holds no images ({', '.join(sorted(SUFFIXES))})")
+    return sorted(sorted(paths), key=natural)
+
+
+def decode_picture(data: bytes) -> Array:
+    """The size is read from the header first, since a small file can unpack to gigabytes."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            size = Image.open(io.BytesIO(data)).size
+    except Image.DecompressionBombError as error:
+        raise InputError(f"the image is too large: the limit is {LONGEST_SIDE} px a side") from error
+    except (UnidentifiedImageError, OSError, ValueError) as error:
+        raise InputError("the data is not an image in a known format") from error
+    check_size(*size)
+    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR)
+    if image is None:
+        raise InputError("the image's data is damaged or cut short")
+    return image
+
+
+def read_picture(path: Path) -> Array:
+    try:
+        return decode_picture(path.read_bytes())
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def write_picture(path: Path, image: Array) -> None:
+    suffix = path.suffix.lower()
+    image = to_grey(image) if suffix == ".pgm" else to_bgr(image) if suffix == ".ppm" else image
+    with atomic(path) as partial:
+        partial.write_bytes(cv2.imencode(suffix, image)[1].tobytes())

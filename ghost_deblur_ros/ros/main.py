@@ -1,0 +1,111 @@
+"""The executables: one for each node, and `pipeline_node` for all stages in one process."""
+
+import gc
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from typing import Any, NoReturn
+
+from ghost_deblur_ros.errors import InputError, one_line
+from ghost_deblur_ros.ros import environment
+
+# The gate comes last, so that the camera is heard only once every network is loaded.
+STAGES = ("deblur", "marker", "citrus", "overlay", "gate")
+
+
+class _Process:
+    """Ctrl-C reaches a launched node twice, and may come while a library loads or a worker hangs."""
+
+    def __init__(self) -> None:
+        self.stopping, self.nodes = threading.Event(), list[Any]()
+
+    def interrupt(self, *_: object) -> None:
+        if not self.nodes:
+            os._exit(0)  # nothing to tidy yet, and an exception inside an import may not surface as one
+        self.stopping.set()
+
+    def spin(self, nodes: list[Any]) -> None:
+        from rclpy.executors import SingleThreadedExecutor
+
+        self.nodes, executor = nodes, SingleThreadedExecutor()
+        for node in nodes:
+            executor.add_node(node)
+        gc.freeze()  # or full collections would walk every imported library, and stall a frame
+        while not self.stopping.is_set():
+            executor.spin_once(timeout_sec=0.1)
+        executor.shutdown(0)
+
+    def close(self) -> None:
+        """Destroying the nodes frees their shared memory and tells the others at once."""
+        import rclpy
+
+        stopped = [node.worker.stop(timeout=1) for node in self.nodes if hasattr(node, "worker")]
+        if all(stopped):
+            for node in self.nodes:
+                node.destroy_node()
+            rclpy.shutdown()
+
+
+def _stages(names: tuple[str, ...], **options: Any) -> list[Any]:
+    from ghost_deblur_ros.ros.links import Links
+
+    links = Links(in_process=len(names) > 1)
+    return [
+        getattr(import_module(f"{__package__}.{name}_node"), f"{name.title()}Node")(links, **options) for name in names
+    ]
+
+
+def _run_stages(names: tuple[str, ...], process: _Process) -> None:
+    process.spin(_stages(names))
+
+
+def _run_drop_in(process: _Process) -> None:
+    from ghost_deblur_ros.ros.apriltag_node import AprilTagNode
+
+    front = AprilTagNode()
+    front.stages = _stages(("deblur", "marker", "overlay", "gate"), **front.stage_options())
+    process.spin([front, *front.stages])
+
+
+def _run_player(process: _Process) -> None:
+    from ghost_deblur_ros.ros.player_node import PlayerNode
+
+    process.nodes = [player := PlayerNode(process.stopping)]
+    player.play()
+
+
+def _main(name: str, run: Callable[[_Process], None]) -> NoReturn:
+    process, status = _Process(), 0
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, process.interrupt)
+    os.environ.update(environment.defaults(os.environ))
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    try:
+        import rclpy
+
+        rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)
+        run(process)
+        process.close()
+    except Exception as error:
+        if os.environ.get("GHOST_DEBLUR_TRACEBACK"):
+            raise
+        cure = "; source your ROS 2 setup, or run `ghost-deblur doctor`" if isinstance(error, ImportError) else ""
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        print(f"{name}: {kind}{one_line(error)}{cure}", file=sys.stderr)
+        status = 1
+    with suppress(OSError):
+        sys.stdout.flush()
+    os._exit(status)  # a worker that hangs in native code would crash the interpreter's own exit
+
+
+pipeline_node = partial(_main, "pipeline_node", partial(_run_stages, STAGES))
+deblur_node, marker_node, citrus_node, overlay_node, gate_node = (
+    partial(_main, f"{name}_node", partial(_run_stages, (name,))) for name in STAGES
+)
+apriltag_node = partial(_main, "apriltag_node", _run_drop_in)
+player_node = partial(_main, "player_node", _run_player)

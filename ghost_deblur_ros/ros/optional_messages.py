@@ -1,0 +1,66 @@
+"""Results as messages of apriltag_msgs and vision_msgs. Each function is handed its package, which may be absent."""
+
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import Vector3
+from std_msgs.msg import Header
+
+from ghost_deblur_ros.geometry import homography
+from ghost_deblur_ros.markers.marker import Marker
+from ghost_deblur_ros.orchard.detector import Object
+from ghost_deblur_ros.poses.estimator import Target
+from ghost_deblur_ros.ros.messages import pose_message, uncertain_pose_message
+
+APRILTAG_SQUARE = np.array([[-1.0, 1.0], [1.0, 1.0], [1.0, -1.0], [-1.0, -1.0]])
+
+
+def tag_detections(apriltag: ModuleType, header: Header, markers: list[Marker]) -> Any:
+    """With apriltag_ros's conventions: corners from the bottom left, anticlockwise, and pixel centres at +0.5."""
+    detections = []
+    for marker in markers:
+        corners = marker.corners[::-1] + 0.5
+        matrix = homography(APRILTAG_SQUARE, corners)
+        centre, *points = (apriltag.Point(x=x, y=y) for x, y in [matrix[:2, 2].tolist(), *corners.tolist()])
+        detections.append(
+            apriltag.AprilTagDetection(
+                family=marker.family,
+                id=marker.id,
+                hamming=marker.hamming,
+                decision_margin=marker.margin,
+                centre=centre,
+                corners=points,
+                homography=matrix.ravel(),
+            )
+        )
+    return apriltag.AprilTagDetectionArray(header=header, detections=detections)
+
+
+def tag_poses(vision: ModuleType, header: Header, targets: list[Target]) -> Any:
+    """A second result is the other planar solution; scores are the two solutions' probabilities."""
+    detections = []
+    for target in targets:
+        estimate, detection = target.estimate, vision.Detection3D(header=header, id=target.name)
+        label = f"{target.marker.family}:{target.marker.id}" if target.marker else target.name
+        for pose, score in ((estimate.pose, 1 - estimate.ambiguity), (estimate.alternative, estimate.ambiguity)):
+            if pose is not None:
+                hypothesis = vision.ObjectHypothesis(class_id=label, score=score)
+                detection.results.append(
+                    vision.ObjectHypothesisWithPose(hypothesis=hypothesis, pose=uncertain_pose_message(pose))
+                )
+        detection.bbox.center, detection.bbox.size = pose_message(estimate.pose), Vector3(x=target.size, y=target.size)
+        detections.append(detection)
+    return vision.Detection3DArray(header=header, detections=detections)
+
+
+def object_detections(vision: ModuleType, header: Header, objects: list[Object]) -> Any:
+    detections = []
+    for each in objects:
+        (left, top, right, bottom), detection = each.box, vision.Detection2D(header=header)
+        box, hypothesis = detection.bbox, vision.ObjectHypothesis(class_id=each.label, score=each.score)
+        box.center.position.x, box.center.position.y = (left + right) / 2, (top + bottom) / 2
+        box.size_x, box.size_y = right - left, bottom - top
+        detection.results.append(vision.ObjectHypothesisWithPose(hypothesis=hypothesis))
+        detections.append(detection)
+    return vision.Detection2DArray(header=header, detections=detections)

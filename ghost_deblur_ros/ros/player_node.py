@@ -1,0 +1,100 @@
+"""Plays a bag's camera, calibration and TF. Unlike `ros2 bag play`, it reads ROS 1 bags and waits for the pipeline."""
+
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from rclpy.duration import Duration
+from rclpy.node import Node
+from rclpy.time import Time
+from rosbags.interfaces import Connection
+from rosgraph_msgs.msg import Clock
+
+from ghost_deblur_ros.declaration import setting, updated
+from ghost_deblur_ros.io.bags import Bag, open_bag
+from ghost_deblur_ros.ros.parameters import take_overrides
+from ghost_deblur_ros.ros.stage_node import LATCHED, TF_DEPTH
+from ghost_deblur_ros.topics import DEFAULT_NAMESPACE
+
+TF_MESSAGE = "tf2_msgs/msg/TFMessage"
+SETTLING_TIME = 1.0  # s for the calibration and the user's own subscribers to connect
+DEPTH = 30
+
+
+@dataclass(frozen=True)
+class PlayerSettings:
+    bag: str = setting("", "The bag to play.")
+    info_topic: str = setting("", "Its CameraInfo topic; empty takes the image topic's sibling.")
+    right_topic: str = setting("", "The right image topic of a stereo pair.")
+    rate: float = setting(1.0, "Speed, as a multiple of the recorded one.", within=(0.001, 1000))
+    loop: bool = setting(False, "Start again at the end.")
+
+
+class PlayerNode(Node):
+    def __init__(self, stopping: threading.Event) -> None:
+        super().__init__(
+            "player",
+            namespace=DEFAULT_NAMESPACE,
+            automatically_declare_parameters_from_overrides=True,
+            start_parameter_services=False,
+        )
+        self._settings, self._stopping = updated(PlayerSettings(), take_overrides(self)), stopping
+        self._bag_clock = (
+            self.create_publisher(Clock, "/clock", 1) if self.get_parameter("use_sim_time").value else None
+        )
+
+    def play(self) -> None:
+        settings = self._settings
+        with open_bag(Path(settings.bag).expanduser()) as bag:
+            topic = bag.camera_topic(self.resolve_topic_name("image"))
+            connections = bag.images(topic) + bag.calibrations(topic, settings.info_topic)
+            if settings.right_topic:
+                right = bag.camera_topic(settings.right_topic)
+                connections += bag.images(right) + bag.calibrations(right)
+            with suppress(ImportError):
+                import_module("tf2_msgs.msg")
+                connections += bag.connections("/tf", TF_MESSAGE) + bag.connections("/tf_static", TF_MESSAGE)
+            publishers = {each.topic: self._publisher_for(each) for each in connections}
+            self._wait_for_pipeline(publishers[topic])
+            self.get_logger().info(f"playing {topic} from {bag.path}")
+            self._play_once(bag, connections, publishers)
+            while settings.loop and not self._sleep(1 / 30):
+                self._play_once(bag, connections, publishers)
+            publishers[topic].wait_for_all_acked(Duration(seconds=2))
+        self.get_logger().info("the bag has ended")
+
+    def _publisher_for(self, connection: Connection) -> Any:
+        package, _, name = connection.msgtype.split("/")
+        topic = "/" + connection.topic.lstrip("/")
+        qos = {"/tf_static": LATCHED, "/tf": TF_DEPTH}.get(topic, DEPTH)
+        return self.create_publisher(getattr(import_module(f"{package}.msg"), name), topic, qos)
+
+    def _wait_for_pipeline(self, images: Any) -> None:
+        """The nodes advertise these once their networks are loaded."""
+        outputs = [self.resolve_topic_name(name) for name in ("markers_json", "image_deblurred")]
+        while not (images.get_subscription_count() and all(map(self.count_publishers, outputs))):
+            if self._sleep(0.05):
+                return
+        self._sleep(SETTLING_TIME)
+
+    def _sleep(self, seconds: float) -> bool:
+        """True if the node is to stop. `Event.wait` could deadlock with the signal handler that sets it."""
+        end = time.monotonic() + seconds
+        while not self._stopping.is_set() and (left := end - time.monotonic()) > 0:
+            time.sleep(min(left, 0.1))
+        return self._stopping.is_set()
+
+    def _play_once(self, bag: Bag, connections: list[Connection], publishers: dict[str, Any]) -> None:
+        start, first_ns = time.monotonic(), None
+        for connection, time_ns, data in bag.records(connections):
+            first_ns = time_ns if first_ns is None else first_ns
+            if self._sleep(start + (time_ns - first_ns) / 1e9 / self._settings.rate - time.monotonic()):
+                return
+            if self._bag_clock:
+                self._bag_clock.publish(Clock(clock=Time(nanoseconds=time_ns).to_msg()))
+            cdr = data if bag.reader.is2 else bag.reader.typestore.ros1_to_cdr(data, connection.msgtype)
+            publishers[connection.topic].publish(bytes(cdr))

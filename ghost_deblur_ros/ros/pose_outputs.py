@@ -1,0 +1,86 @@
+"""The marker node's geometric outputs: tag poses, TF, the robot's pose in the map, and the landing target."""
+
+from functools import partial
+from typing import Any
+
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
+from visualization_msgs.msg import MarkerArray
+
+from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.io.encodings import stamp_ns
+from ghost_deblur_ros.poses.estimator import Poses, Target
+from ghost_deblur_ros.poses.frame_tree import FrameTree
+from ghost_deblur_ros.rigid import Pose
+from ghost_deblur_ros.ros import messages
+from ghost_deblur_ros.ros.optional_messages import tag_poses
+from ghost_deblur_ros.ros.stage_node import LATCHED, QUEUE_DEPTH, TF_DEPTH, StageNode
+from ghost_deblur_ros.topics import DEFAULT_NAMESPACE
+
+
+class PoseOutputs:
+    def __init__(self, node: StageNode, has_world: bool) -> None:
+        self._node, self._settings, self._tree = node, node.settings.map, FrameTree()
+        namespace, self._prefix = node.get_namespace().strip("/"), node.settings.markers.frame_prefix
+        if self._prefix == "auto":
+            self._prefix = "" if namespace in ("", DEFAULT_NAMESPACE) else f"{namespace}/"
+        self._markers = node.create_publisher(MarkerArray, "markers", QUEUE_DEPTH)
+        self._pose = node.create_publisher(PoseWithCovarianceStamped, "pose", QUEUE_DEPTH) if has_world else None
+        self._landing = (
+            node.create_publisher(PoseStamped, "landing_target", QUEUE_DEPTH) if self._settings.landing_target else None
+        )
+        self._vision = node.optional_messages("vision_msgs", "the topic `tag_poses`")
+        if self._vision:
+            self._tag_poses = node.create_publisher(self._vision.Detection3DArray, "tag_poses", QUEUE_DEPTH)
+        self._tf2, self._tf = node.optional_messages("tf2_msgs", "TF"), None
+        if self._tf2 and node.settings.markers.publish_tf:
+            self._tf = node.create_publisher(self._tf2.TFMessage, "/tf", TF_DEPTH)
+        if self._tf2 and (has_world or self._settings.landing_frame):
+            node.create_subscription(self._tf2.TFMessage, "/tf", partial(self._hear_tf, False), TF_DEPTH)
+            node.create_subscription(self._tf2.TFMessage, "/tf_static", partial(self._hear_tf, True), LATCHED)
+
+    def publish(self, frame: Frame, poses: Poses) -> None:
+        header, unique = messages.header_of(frame), [target for target in poses.targets if target.unique]
+        if self._markers.get_subscription_count():
+            self._markers.publish(messages.marker_array(header, poses.targets))
+        if self._vision and self._tag_poses.get_subscription_count():
+            self._tag_poses.publish(tag_poses(self._vision, header, poses.targets))
+        if self._tf2 and self._tf and unique and frame.frame_id and self._tf.get_subscription_count():
+            transforms = [
+                messages.transform_message(header, self._prefix + each.name, each.estimate.pose) for each in unique
+            ]
+            self._tf.publish(self._tf2.TFMessage(transforms=transforms))
+        if poses.world:
+            self._publish_pose(frame, poses.world.pose)
+        for target in unique:
+            if target.name == self._settings.landing_target:
+                self._publish_landing_target(frame, target)
+
+    def _publish_pose(self, frame: Frame, map_in_camera: Pose) -> None:
+        if self._pose and (camera_in_base := self._camera_in(self._settings.base_frame, frame, "map.base_frame")):
+            message = PoseWithCovarianceStamped(header=messages.header_of(frame))
+            message.header.frame_id = self._settings.map_frame
+            message.pose = messages.uncertain_pose_message((camera_in_base @ map_in_camera).inverse())
+            self._pose.publish(message)
+
+    def _publish_landing_target(self, frame: Frame, target: Target) -> None:
+        name = self._settings.landing_frame or frame.frame_id
+        if self._landing and (camera := self._camera_in(name, frame, "map.landing_frame")):
+            message = PoseStamped(
+                header=messages.header_of(frame), pose=messages.pose_message(camera @ target.estimate.pose)
+            )
+            message.header.frame_id = name
+            self._landing.publish(message)
+
+    def _camera_in(self, name: str, frame: Frame, setting: str) -> Pose | None:
+        pose = self._tree.lookup(name, frame.frame_id, frame.stamp_ns)
+        if pose is None:
+            problem = f"TF does not link '{name}' to the camera's frame '{frame.frame_id}'"
+            self._node.health.warn(setting, f"{problem}; publish the camera's mount, or change {setting}", repeat=False)
+        return pose
+
+    def _hear_tf(self, fixed: bool, message: Any) -> None:
+        for each in message.transforms:
+            if pose := messages.pose_of_transform(each.transform):
+                self._tree.add(
+                    each.header.frame_id, each.child_frame_id, pose, None if fixed else stamp_ns(each.header)
+                )

@@ -1,0 +1,74 @@
+"""A node's one working thread. Callbacks only enqueue, and what has waited too long is dropped and counted."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+
+Job = Callable[[], object]
+
+MOST_JOBS = 32
+
+
+class Worker:
+    def __init__(self, name: str, max_age: Callable[[], float], on_error: Callable[[Exception], None]) -> None:
+        self.dropped = 0
+        self.busy_since: float | None = None
+        self.between_jobs: Callable[[], float | None] = lambda: None  # returns the most seconds to sleep
+        self._max_age, self._on_error, self._running = max_age, on_error, True
+        self._jobs: deque[tuple[float, Job]] = deque()
+        self._urgent: deque[Job] = deque()
+        self._spare: deque[Job] = deque(maxlen=2)
+        self._changed = threading.Condition()
+        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+        self._thread.start()
+
+    def submit(self, job: Job) -> None:
+        with self._changed:
+            self._jobs.append((time.monotonic(), job))
+            self._drop_stale()
+            self._changed.notify()
+
+    def submit_urgent(self, job: Job) -> None:
+        """A short job that goes first and is never dropped."""
+        with self._changed:
+            self._urgent.append(job)
+            self._changed.notify()
+
+    def submit_spare(self, job: Job) -> None:
+        """A job worth doing only while there is no other."""
+        with self._changed:
+            self._spare.append(job)
+            self._changed.notify()
+
+    def stop(self, timeout: float) -> bool:
+        """False if the thread is stuck in a job."""
+        with self._changed:
+            self._running = False
+            self._changed.notify()
+        self._thread.join(timeout)
+        return not self._thread.is_alive()
+
+    def _drop_stale(self) -> None:
+        oldest_allowed = time.monotonic() - self._max_age()
+        while len(self._jobs) > MOST_JOBS or (len(self._jobs) > 1 and self._jobs[0][0] < oldest_allowed):
+            self._jobs.popleft()
+            self.dropped += 1
+
+    def _next_job(self, timeout: float | None) -> Job | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._urgent or self._jobs or self._spare or not self._running, timeout)
+            self._drop_stale()
+            if self._urgent:
+                return self._urgent.popleft()
+            return self._jobs.popleft()[1] if self._jobs else self._spare.popleft() if self._spare else None
+
+    def _run(self) -> None:
+        while self._running:
+            try:
+                if (job := self._next_job(self.between_jobs())) and self._running:
+                    self.busy_since = time.monotonic()
+                    job()
+            except Exception as error:  # whatever one frame does, the next one is served
+                self._on_error(error)
+            self.busy_since = None
