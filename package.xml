@@ -27,6 +27,12 @@
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>vision_msgs</exec_depend>
 
+  <!-- For rqt:=true. -->
+  <exec_depend>rqt_gui</exec_depend>
+  <exec_depend>rqt_image_view</exec_depend>
+  <exec_depend>rqt_plot</exec_depend>
+  <exec_depend>rqt_runtime_monitor</exec_depend>
+
   <test_depend>python3-pytest</test_depend>
 
   <export>

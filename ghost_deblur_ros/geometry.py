@@ -28,6 +28,11 @@ def scaled(quad: Array, factor: float) -> Array:
     return transformed(homography(UNIT_SQUARE, quad), (UNIT_SQUARE - 0.5) * factor + 0.5)
 
 
+def parallelogram(quad: Array) -> Array:
+    alternating = np.array([[1], [-1], [1], [-1]])
+    return quad - alternating * (alternating * quad).mean(0)
+
+
 def same_place(quad: Array, others: Array) -> Array:
     """Which of (n, 4, 2) others have about this centre and size."""
     side, sides = side_of(quad), side_of(others)

@@ -1,7 +1,9 @@
 """Opens ONNX models the same way everywhere: silently, without telemetry, and without hogging cores."""
 
 import os
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
@@ -20,3 +22,8 @@ def open_session(model: Path | bytes, device: str = "cpu") -> Any:
     on_gpu = device == "cuda" and "CUDAExecutionProvider" in onnxruntime.get_available_providers()
     providers = ["CUDAExecutionProvider"] * on_gpu + ["CPUExecutionProvider"]
     return onnxruntime.InferenceSession(model, options, providers)
+
+
+def quantization() -> ModuleType:
+    """Slow to import, and needed only to compile."""
+    return import_module("onnxruntime.quantization")

@@ -77,7 +77,7 @@ class AprilTagSettings:
 @dataclass(frozen=True)
 class SecondLookSettings:
     enabled: bool = setting(True, "Restore and decode crops of doubtful places.")
-    max_crops: int = setting(128, "Most crops restored per frame, which bounds its time.", within=(1, 4096), live=True)
+    max_crops: int = setting(160, "Most crops restored per frame, which bounds its time.", within=(1, 4096), live=True)
     zoom: str = setting("zoom", "Weights of the network that restores crops.")
     finder: str = setting("finder", "Weights of the network that proposes places.")
 

@@ -21,8 +21,8 @@ class Architecture:
 ARCHITECTURES = {
     "ghost": Architecture("restorer", 3),
     "swift": Architecture("restorer", 3, int8_on_cpu=True),
-    "zoom": Architecture("zoom", 1),
-    "finder": Architecture("finder", 1),
+    "zoom": Architecture("zoom", 1, int8_on_cpu=True),
+    "finder": Architecture("finder", 1, int8_on_cpu=True),
 }
 
 

@@ -51,6 +51,6 @@ class CpuEngine:
 def _cache_path(checkpoint: Checkpoint) -> Path:
     """Named after all that shapes the graph: the weights, the runtime and this package's own code."""
     digest, here = hashlib.sha256(onnx_runtime.VERSION.encode()), Path(__file__).parent
-    for path in (checkpoint.path, here / "checkpoint.py", here / "export.py", *sorted(here.glob("networks/*.py"))):
+    for path in (checkpoint.path, *sorted(here.rglob("*.py"))):
         digest.update(path.read_bytes())
     return cache_folder() / f"{checkpoint.architecture}-{digest.hexdigest()[:24]}.onnx"

@@ -1,27 +1,16 @@
 """Compiles a checkpoint to an ONNX graph that takes uint8 pixels, (n, h, w, c), and converts them itself."""
 
 import io
-import logging
-import tempfile
 import warnings
-from collections.abc import Iterator
-from pathlib import Path
 
-import numpy as np
 import onnx
 import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
-from ghost_deblur_ros import onnx_runtime  # noqa: F401  (turns telemetry off before the quantiser loads it)
 from ghost_deblur_ros.deblur.checkpoint import Checkpoint
+from ghost_deblur_ros.deblur.int8 import PIXEL_SCALE, PIXEL_ZERO, in_int8
 from ghost_deblur_ros.deblur.networks import load_network
-from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.synthesis.backgrounds import background_stock
-from ghost_deblur_ros.synthesis.dice import Dice
-from ghost_deblur_ros.synthesis.scenes import WHOLE_FRAMES, make_scenes
-
-PIXEL_SCALE, PIXEL_ZERO = np.array(1 / 127.5, np.float32), np.array(128, np.uint8)
 
 
 class _ChannelsLast(nn.Module):
@@ -50,52 +39,10 @@ def compiled(checkpoint: Checkpoint) -> bytes:
         )
     model = onnx.load_from_string(stream.getvalue())
     if traits.int8_on_cpu:
-        model = _in_int8(model)
+        model = in_int8(model, traits)
     _convert_pixels(model.graph, traits.role == "restorer")
     _skip_needless_floats(model.graph)
     return bytes(model.SerializeToString())
-
-
-def _calibration_images() -> Iterator[dict[str, Array]]:
-    stock = background_stock([], generated=4, channels=3)
-    for seed in range(12):
-        yield {"input": make_scenes(stock, 1, WHOLE_FRAMES, Dice(seed)).blurred.permute(0, 2, 3, 1).numpy()}
-
-
-def _in_int8(model: onnx.ModelProto) -> onnx.ModelProto:
-    from onnxruntime import quantization
-
-    class Reader(quantization.CalibrationDataReader):
-        images = _calibration_images()
-
-        def get_next(self) -> dict[str, Array] | None:
-            return next(self.images, None)
-
-    # Pixels are already 8 bit, so the graph's two ends keep their grid and lose nothing.
-    first = next(node for node in model.graph.node if "input" in node.input)
-    last_sum = [node for node in model.graph.node if node.op_type == "Add"][-1]
-    on_pixel_grid = {
-        name: [{"scale": PIXEL_SCALE, "zero_point": PIXEL_ZERO}] for name in (first.output[0], last_sum.output[0])
-    }
-    logging.disable(logging.WARNING)  # the quantiser gives advice through the root logger
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            source, target = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
-            onnx.save(model, source)
-            quantization.quantize_static(
-                source,
-                target,
-                Reader(),
-                op_types_to_quantize=["Conv", "Add", "Relu", "Reshape", "Transpose"],
-                per_channel=True,
-                reduce_range=True,  # without VNNI, 8-bit weights saturate the 16-bit sums
-                activation_type=quantization.QuantType.QUInt8,
-                weight_type=quantization.QuantType.QInt8,
-                extra_options={"TensorQuantOverrides": on_pixel_grid, "CalibMovingAverage": True},
-            )
-            return onnx.load(target)
-    finally:
-        logging.disable(logging.NOTSET)
 
 
 def _convert_pixels(graph: onnx.GraphProto, returns_pixels: bool) -> None:

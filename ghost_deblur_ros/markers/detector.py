@@ -1,8 +1,8 @@
 """One result per frame from three witnesses: the raw pixels, the restored frame and the second look."""
 
-from collections import deque
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from ghost_deblur_ros.errors import InputError
@@ -11,13 +11,15 @@ from ghost_deblur_ros.geometry import is_plausible, same_place, side_of
 from ghost_deblur_ros.markers.edges import measure_edges
 from ghost_deblur_ros.markers.evidence import chance_of_match
 from ghost_deblur_ros.markers.families import ARUCO_DICTIONARIES, family
+from ghost_deblur_ros.markers.history import History
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.markers.proposals import Network, propose
+from ghost_deblur_ros.markers.reblur import explains_pixels
 from ghost_deblur_ros.markers.second_look import Place, examine
 from ghost_deblur_ros.markers.stock import stock_detector
 from ghost_deblur_ros.settings import Settings
 
-REMEMBERED_FRAMES = 5
+MOST_OVERHANG = 0.12  # marker sides beyond the frame's edge: about the border, and none of the payload
 # Chances that a random payload would decode as well as a detection did:
 BEYOND_DOUBT, ENOUGH_IF_RESTORED, ENOUGH_IF_RAW = 2e-6, 1e-5, 1e-2
 
@@ -46,7 +48,7 @@ class MarkerDetector:
         self.settings, self._networks = settings, networks
         self._layouts = [family(name) for name in dict.fromkeys(settings.family)]
         self._stock = [stock_detector(layout.name) for layout in self._layouts]
-        self._recent: deque[list[Array]] = deque(maxlen=REMEMBERED_FRAMES)
+        self._history = History()
 
     def glance(self, raw: Array) -> Glance:
         grey = to_grey(raw)
@@ -54,20 +56,32 @@ class MarkerDetector:
         return Glance(grey, _measured(grey, self._stock_markers(grey)), proposals)
 
     def conclude(self, glance: Glance, restored: Array | None = None) -> list[Marker]:
-        sure = [marker for marker in glance.markers if _is_sure(marker)]
-        places = [Place(marker.outline, marker) for marker in glance.markers if not _is_sure(marker)]
+        grey, sure = glance.grey, [marker for marker in glance.markers if _is_sure(marker)]
         in_restored = [] if restored is None else self._stock_markers(to_grey(restored))
-        places += [Place(marker.outline, replace(marker, source="restored")) for marker in in_restored]
+        claims = [marker for marker in glance.markers if marker not in sure]
+        claims += [replace(marker, source="restored") for marker in in_restored]
+        places = [Place(marker.outline, marker) for marker in claims] + [Place(quad) for quad in glance.proposals]
+        budget = self.settings.second_look.max_crops
+        reserve = min(2 * len(self._history), budget // 4)
+        found, unused = self._looked_at(grey, places, sure, budget - reserve)
         if self._networks:
-            remembered = [outline for frame in reversed(self._recent) for outline in frame]
-            places += [Place(outline) for outline in glance.proposals + remembered]
-        places = _distinct(places, sure)
+            remembered = [Place(quad) for quad in self._history.missing(found)]
+            found, _ = self._looked_at(grey, remembered, found, reserve + unused)
+            self._history.remember(found)
+        found = [marker for marker in found if marker.source == "raw"] + _measured(
+            grey, [marker for marker in found if marker.source != "raw"]
+        )
+        return sorted(self._wanted(found), key=lambda marker: (marker.family, marker.id))
+
+    def _looked_at(self, grey: Array, places: list[Place], known: list[Marker], crops: int) -> tuple[list[Marker], int]:
+        """The known markers and those at the places, and how many crops are left."""
+        places = _worth_a_look(places, known, grey.shape)
         if self._networks:
+            # A claim beyond doubt only gets better corners from a look, so it is the first to go without.
             places.sort(key=lambda place: place.claim is not None and _chance(place.claim) < BEYOND_DOUBT)
-            examine(self._networks.zoom, glance.grey, places, self._layouts, self.settings.second_look.max_crops)
-        markers = self._wanted(_merged(sure, places, glance.grey))
-        self._recent.append([marker.outline for marker in markers])
-        return sorted(markers, key=lambda marker: (marker.family, marker.id))
+            examine(self._networks.zoom, grey, places, self._layouts, crops)
+        found = known + [marker for place in places if (marker := _outcome(place, grey))]
+        return _one_per_spot(found, grey.shape), crops - sum(len(place.looks) for place in places)
 
     def _stock_markers(self, grey: Array) -> list[Marker]:
         found = [marker for detect in self._stock for marker in detect(grey, self.settings.detector)]
@@ -113,39 +127,56 @@ def _takes(marker: Marker, refined: Array) -> bool:
     return marker.family in ARUCO_DICTIONARIES and marker.source == "raw" and is_plausible(refined)
 
 
-def _distinct(places: list[Place], sure: list[Marker]) -> list[Place]:
-    """Keeps every raw detection, and of the other places the first at each spot."""
-    taken, kept = np.reshape([marker.outline for marker in sure], (-1, 4, 2)), []
+def _in_view(outline: Array, shape: tuple[int, ...]) -> bool:
+    overhang = MOST_OVERHANG * side_of(outline)
+    return bool((outline > -overhang).all() and (outline < np.array(shape[::-1]) + overhang).all())
+
+
+def _worth_a_look(places: list[Place], known: list[Marker], shape: tuple[int, ...]) -> list[Place]:
+    """Every raw detection, and of the other places the first at each spot. A part of a marker is no place."""
+    markers = known + [place.claim for place in places if place.claim]
+    solid = [marker.outline.astype(np.float32) for marker in markers if not family(marker.family).can_nest]
+    taken, kept = np.reshape([marker.outline for marker in known], (-1, 4, 2)), []
     for place in places:
-        if (place.claim and place.claim.source == "raw") or not same_place(place.guess, taken).any():
-            taken = np.concatenate([taken, place.guess[None]])
-            kept.append(place)
+        if not (place.claim and place.claim.source == "raw"):
+            if same_place(place.guess, taken).any() or not _in_view(place.guess, shape):
+                continue
+            centre = place.guess.mean(0).tolist()
+            if not place.claim and any(cv2.pointPolygonTest(outline, centre, False) > 0 for outline in solid):
+                continue
+        taken = np.concatenate([taken, place.guess[None]])
+        kept.append(place)
     return kept
 
 
-def _outcome(place: Place) -> Marker | None:
+def _outcome(place: Place, grey: Array) -> Marker | None:
     claim, read = place.claim, place.read
     if claim is None or (read and claim.source == "restored"):
         return read
-    if not place.looks:
-        uncorrected = claim.hamming == 0 or (claim.source == "raw" and claim.family in ARUCO_DICTIONARIES)
-        return (
-            claim
-            if uncorrected or _chance(claim) < (ENOUGH_IF_RAW if claim.source == "raw" else ENOUGH_IF_RESTORED)
-            else None
-        )
     if read:
         return replace(read, corners=claim.corners) if read.source == "raw" and _is_crisp(claim) else read
-    return claim if _chance(claim) < BEYOND_DOUBT or (claim.source == "raw" and place.upholds_claim()) else None
+    if _chance(claim) < BEYOND_DOUBT:
+        return claim
+    if not place.looks:
+        return claim if _stands_unchecked(claim) else None
+    pattern = family(claim.family).pattern(claim.id)
+    upheld = claim.source == "raw" and (place.upholds_claim() or explains_pixels(grey, claim.outline, pattern))
+    return claim if upheld else None
 
 
-def _merged(sure: list[Marker], places: list[Place], grey: Array) -> list[Marker]:
-    """One marker per spot; two places can slide onto the same one."""
-    found = sure + [marker for place in places if (marker := _outcome(place))]
+def _stands_unchecked(claim: Marker) -> bool:
+    """Without a second look, a weak code must have no corrected bits."""
+    if claim.source == "raw":
+        return claim.hamming == 0 or claim.family in ARUCO_DICTIONARIES or _chance(claim) < ENOUGH_IF_RAW
+    return _chance(claim) < (ENOUGH_IF_RAW if claim.hamming == 0 else ENOUGH_IF_RESTORED)
+
+
+def _one_per_spot(found: list[Marker], shape: tuple[int, ...]) -> list[Marker]:
+    """Two places can slide onto the same marker."""
     kept, taken = [], np.empty((0, 4, 2))
     for marker in sorted(found, key=lambda marker: (marker.source != "raw", _chance(marker))):
-        in_view = (marker.corners > -1).all() and (marker.corners < grey.shape[::-1]).all()
-        if (in_view or marker.source == "raw") and not same_place(marker.outline, taken).any():
-            taken = np.concatenate([taken, marker.outline[None]])
+        outline = marker.outline
+        if (marker.source == "raw" or _in_view(outline, shape)) and not same_place(outline, taken).any():
+            taken = np.concatenate([taken, outline[None]])
             kept.append(marker)
-    return [m for m in kept if m.source == "raw"] + _measured(grey, [m for m in kept if m.source != "raw"])
+    return kept

@@ -12,6 +12,7 @@ from ghost_deblur_ros.markers.families import Family
 ODDS_OVER_RANDOM = 10.5  # a code word must be this much likelier than a random payload
 DOUBT_IF_WEAK = 1.2  # weak codes cannot reach those odds; they must be read with less doubt than this
 LEAD = 7.0  # over the next best code word or rotation
+ODDS_IF_RAW = 7.0  # suffice to keep what the stock detector has decoded in the raw frame
 DAMAGED_BIT = 4.0  # most that one cell counts against a stock detection: real tags get dirty
 
 
@@ -25,6 +26,7 @@ class Decoding:
     margin: float
 
 
+@cache
 def chance_of_match(layout: Family, hamming: int) -> float:
     """That a random payload comes within this many bits of a code word, in any rotation."""
     ids, bits = layout.codes.shape
@@ -71,6 +73,8 @@ def is_convincing(layout: Family, decoding: Decoding) -> bool:
 
 
 def contradicts(layout: Family, logits: Array, marker_id: int) -> bool:
-    """Whether upright cells speak against a stock detection. Cells that are merely unsure do not."""
+    """Whether upright cells speak against a stock detection."""
     against = np.where(layout.codes[marker_id], -logits[layout.bit_cells], logits[layout.bit_cells])
-    return bool(against.clip(0, DAMAGED_BIT).sum() > max(strength(layout) - 7, DAMAGED_BIT - 0.5))
+    return bool(
+        np.logaddexp(0, against).clip(max=DAMAGED_BIT).sum() > max(strength(layout) - ODDS_IF_RAW, DAMAGED_BIT - 0.5)
+    )

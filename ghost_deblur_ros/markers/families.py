@@ -39,6 +39,17 @@ class Family:
         ring, inset = np.minimum.outer(from_edge, from_edge), (self.cells - self.corner_cells) // 2
         return (ring == inset) | (ring == inset - 1)
 
+    @cached_property
+    def free(self) -> Array:
+        """(cells, cells) bool, true where anything may be printed: round tags' corners, a custom tag's middle."""
+        free = ~self.border
+        free[self.bit_cells] = False
+        return free
+
+    @property
+    def can_nest(self) -> bool:
+        return bool(self.free[self.cells // 2, self.cells // 2])
+
     def with_payload(self, bits: Array) -> Array:
         pattern = self.blank.copy()
         pattern[self.bit_cells] = bits

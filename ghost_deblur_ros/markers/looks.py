@@ -15,7 +15,7 @@ PIXELS = np.arange(CROP_SIDE, dtype=np.float32)
 MIDDLE = slice(3 * CROP_SIDE // 8, 5 * CROP_SIDE // 8)
 SUREST = 1e-3  # no cell's probability comes nearer to 0 or 1
 CELL_CONFIDENCE = 1.9  # a cell is surer than its pixels, which also doubt where its edges are; fitted to simulations
-GRIDS, GRID_TOLERANCE = (6, 7, 8, 9, 10), 0.03
+GRIDS, GRID_TOLERANCE = (6, 7, 8, 9, 10), 0.08
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from ghost_deblur_ros.markers import places
 
 Network = Callable[[Array], Array]
 
-LEAST_LOGIT, MOST_CELLS = -0.5, 2000
+LEAST_LOGIT, MOST_CELLS = 1.25, 2000
 PYRAMID_STEP, SIDE_MULTIPLE = 2.5, 16
 
 

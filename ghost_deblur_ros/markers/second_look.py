@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import scaled
+from ghost_deblur_ros.geometry import parallelogram, scaled
 from ghost_deblur_ros.markers import evidence
 from ghost_deblur_ros.markers.families import Family, family
 from ghost_deblur_ros.markers.looks import Look, look_at
@@ -13,7 +13,7 @@ from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.markers.proposals import Network
 
 MOST_LOOKS = 3
-WELL_PLACED = 0.07  # marker sides; a crop further off than this is cut again
+WELL_PLACED = 0.1  # marker sides; a crop further off than this is cut again
 WORTH_ANOTHER_LOOK, PRESENT, SURELY_PRESENT = 0.15, 0.5, 0.9
 HOPELESS = 0.45  # doubt per bit; a coin has 0.69
 
@@ -37,6 +37,14 @@ class Place:
     def outline(self) -> Array:
         return np.mean([look.outline for look in self.best_looks], 0)
 
+    @property
+    def next_guess(self) -> Array:
+        """An outline that is far from its guess is rough, and its perspective is the least sure part of it."""
+        if not self.looks:
+            return self.guess
+        last = self.looks[-1]
+        return last.outline if last.guess_error < WELL_PLACED else parallelogram(last.outline)
+
     def logits(self, layout: Family) -> Array:
         return np.mean([look.logits(layout.cells) for look in self.best_looks], 0)
 
@@ -57,7 +65,7 @@ def examine(zoom: Network, grey: Array, places: list[Place], layouts: list[Famil
         if not open_places:
             return
         max_crops -= len(open_places)
-        guesses = [place.looks[-1].outline if place.looks else place.guess for place in open_places]
+        guesses = [place.next_guess for place in open_places]
         for place, look in zip(open_places, look_at(zoom, grey, guesses, number), strict=True):
             place.looks.append(look)
         open_places = [place for place in open_places if not _settle(place, layouts)]

@@ -106,7 +106,7 @@ def plan(arguments: Mapping[str, str]) -> list[Process]:
         }
         processes.append(Process("player", common.command("player_node", playing)))
     if options.rqt:
-        processes.append(Process("rqt", ["rqt", "--perspective-file", str(_perspective(common.namespace))]))
+        processes.append(Process("rqt", [*common.command("open_rqt", {}), "--", str(_perspective(common.namespace))]))
     return processes
 
 

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -79,6 +80,18 @@ def _run_player(process: _Process) -> None:
     player.play()
 
 
+def _run_rqt(process: _Process) -> None:
+    """rqt_plot forgets topics that do not exist when it opens, so it waits for the gate."""
+    import rclpy
+
+    node = rclpy.create_node("rqt_opener")
+    while not node.count_publishers(node.resolve_topic_name("threshold")):
+        time.sleep(0.1)
+    node.destroy_node()
+    rclpy.shutdown()
+    os.execvp("rqt", ["rqt", "--perspective-file", sys.argv[-1]])
+
+
 def _main(name: str, run: Callable[[_Process], None]) -> NoReturn:
     process, status = _Process(), 0
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -109,3 +122,4 @@ deblur_node, marker_node, citrus_node, overlay_node, gate_node = (
 )
 apriltag_node = partial(_main, "apriltag_node", _run_drop_in)
 player_node = partial(_main, "player_node", _run_player)
+open_rqt = partial(_main, "rqt", _run_rqt)

@@ -65,7 +65,7 @@ class PlayerNode(Node):
             while settings.loop and not self._sleep(1 / 30):
                 self._play_once(bag, connections, publishers)
             publishers[topic].wait_for_all_acked(Duration(seconds=2))
-        self.get_logger().info("the bag has ended")
+        self.get_logger().info("stopped playing")
 
     def _publisher_for(self, connection: Connection) -> Any:
         package, _, name = connection.msgtype.split("/")

@@ -39,14 +39,16 @@ def replay(arguments: Mapping[str, str], on_result: Callable[[], object]) -> Rep
     from sensor_msgs.msg import Image
     from std_msgs.msg import String
 
-    result, sent = Replay(), dict[int, float]()
+    result, answered, offsets = Replay(), dict[int, float](), list[float]()
 
     def hear_markers(message: String) -> None:
         record = json.loads(message.data)
         result.records[record["stamp_ns"]] = record
-        if record["stamp_ns"] in sent:
-            result.delays[record["stamp_ns"]] = time.monotonic() - sent[record["stamp_ns"]]
+        answered[record["stamp_ns"]] = time.monotonic()
         on_result()
+
+    def hear_camera(message: Image) -> None:
+        offsets.append(time.monotonic() - stamp_ns(message.header) / 1e9)
 
     def hear_restored(message: Image) -> None:
         result.images[stamp_ns(message.header)] = decode_message(message).image
@@ -57,9 +59,7 @@ def replay(arguments: Mapping[str, str], on_result: Callable[[], object]) -> Rep
         stack.callback(rclpy.shutdown)
         node = rclpy.create_node("listener", namespace=DEFAULT_NAMESPACE)
         stack.callback(node.destroy_node)
-        node.create_subscription(
-            Image, arguments["image"], lambda m: sent.setdefault(stamp_ns(m.header), time.monotonic()), DEPTH
-        )
+        node.create_subscription(Image, arguments["image"], hear_camera, DEPTH)
         node.create_subscription(Image, "image_restored", hear_restored, DEPTH)
         node.create_subscription(String, "markers_json", hear_markers, DEPTH)
         processes = []
@@ -73,9 +73,11 @@ def replay(arguments: Mapping[str, str], on_result: Callable[[], object]) -> Rep
                 deadline, results = time.monotonic() + LONGEST_SILENCE, len(result.records)
             if processes[-1].poll() == 0:
                 deadline = min(deadline, time.monotonic() + LAST_RESULTS)
-        if processes[-1].poll() != 0 or not result.records:
+        if processes[-1].poll() != 0 or not (result.records and offsets):
             log.seek(0)
             raise InputError(f"the nodes stopped or gave no results: {(log.readlines() or ['no output'])[-1]}")
+    # The player keeps the stamps' pace, so the promptest image tells when each was sent.
+    result.delays = {stamp: when - stamp / 1e9 - min(offsets) for stamp, when in answered.items()}
     return result
 
 

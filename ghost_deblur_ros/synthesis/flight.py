@@ -37,11 +37,11 @@ def tag_field(rng: np.random.Generator, name: str = "tag36h11", size: float = 0.
 
 
 def shaky_path(rng: np.random.Generator, shake: float = 1.0, height: float = 1.9) -> Path:
-    """A slow figure of eight that starts calm. A gusty wobble then smears the image by up to 15 px at shake 1."""
+    """A slow figure of eight that starts calm. A gusty wobble then smears the image by 8 to 15 px at shake 1."""
     frequency, phases = rng.uniform(3.6, 4.4), rng.uniform(0, 2 * np.pi, 3)
 
     def pose_at(time: float) -> Pose:
-        gust = shake * np.clip(0.95 - 1.3 * np.cos(1.1 * time + 0.5), 0, 1)
+        gust = shake * np.clip(2 * time - 0.4, 0, 1) * (0.86 - 0.3 * np.cos(1.9 * time))
         turned = 2 * np.pi * frequency * time
         wobble = np.array([np.sin(turned + phases[0]), np.cos(turned + phases[0]), 0.3 * np.sin(0.7 * turned)])
         wobble[:2] += 0.06 * np.sin(1.7 * turned + phases[1:])

@@ -48,9 +48,7 @@ def random_sheet(rng: np.random.Generator) -> Sheet:
 def _random_pattern(name: str, rng: np.random.Generator) -> Array:
     layout = family(name)
     pattern = layout.with_payload(rng.random(layout.codes.shape[1]) < 0.5)
-    free = ~layout.border  # round tags' corners, and the room for a nested tag
-    free[layout.bit_cells] = False
-    pattern[free] = rng.random() < 0.6
+    pattern[layout.free] = rng.random() < 0.6
     return pattern
 
 

@@ -1,5 +1,6 @@
 """Single frames with markers of a chosen size under blur of a chosen length, for measuring recovery."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -19,15 +20,17 @@ class Trial:
     truth: list[tuple[int, Array]]  # id and corners
 
 
-def invalid_pattern(layout: Family, rng: np.random.Generator) -> Array:
-    """A random payload that error correction could not call a code word, in any rotation."""
-    distance = LEAST_INVALID_DISTANCE if layout.codes.shape[1] > 25 else 1
+def invalid_pattern(layout: Family, families: Sequence[Family], rng: np.random.Generator) -> Array:
+    """A random payload that error correction could not call a code word of these families, in any rotation."""
+    alike = [each for each in families if each.cells == layout.cells]
     while True:
         pattern = layout.with_payload(rng.random(layout.codes.shape[1]) < 0.5)
-        if (
-            min((np.rot90(pattern, turns)[layout.bit_cells] != layout.codes).sum(1).min() for turns in range(4))
-            >= distance
-        ):
+        distances = [
+            (np.rot90(pattern, turns)[each.bit_cells] != each.codes).sum(1).min()
+            for each in alike
+            for turns in range(4)
+        ]
+        if min(distances) >= (LEAST_INVALID_DISTANCE if layout.codes.shape[1] > 25 else 1):
             return pattern
 
 
@@ -39,9 +42,9 @@ def trial(
     rng: np.random.Generator,
     *,
     count: int = 4,
-    valid: bool = True,
+    invalid_for: Sequence[Family] = (),
 ) -> Trial:
-    """A mono JPEG of the background's size. Invalid markers are drawn alike, but are not in the truth."""
+    """A mono JPEG of the background's size. With `invalid_for`, the squares are no markers of those families."""
     linear, truth = TO_LINEAR[to_grey(background)][..., None], []
     pitch = 2.0 * side * layout.cells / layout.corner_cells + blur
     columns, rows = np.maximum(np.array(linear.shape[1::-1]) // pitch, 1).astype(int)
@@ -51,11 +54,14 @@ def trial(
             _tilted_square(side, rng) + centre + rng.uniform(-2, 2, 2),
             int(rng.integers(len(layout.codes))),
         )
-        pattern, white = layout.pattern(marker_id) if valid else invalid_pattern(layout, rng), rng.uniform(0.3, 0.95)
+        pattern, white = (
+            invalid_pattern(layout, invalid_for, rng) if invalid_for else layout.pattern(marker_id),
+            rng.uniform(0.3, 0.95),
+        )
         paste(
             linear, pattern, scaled(corners, layout.cells / layout.corner_cells), white, white * rng.uniform(0.02, 0.1)
         )
-        truth += [(marker_id, corners)] * valid
+        truth += [] if invalid_for else [(marker_id, corners)]
     image = photograph(smeared(linear, blur, rng), rng)
     decoded = cv2.imdecode(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 90])[1], cv2.IMREAD_GRAYSCALE)
     return Trial(np.asarray(decoded), truth)

@@ -1,0 +1,42 @@
+"""Counts detections in blurred frames without markers. Every third one has squares with invalid payloads."""
+
+import argparse
+import sys
+from collections import Counter
+from pathlib import Path
+
+import cv2
+import numpy as np
+from tqdm import trange
+
+from ghost_deblur_ros import Pipeline
+from ghost_deblur_ros.io.pictures import pictures_in, read_picture
+from ghost_deblur_ros.markers.families import family
+from ghost_deblur_ros.synthesis.trials import trial
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("photos", type=Path, help="a folder of photos without markers")
+    parser.add_argument("--frames", type=int, default=10_000)
+    parser.add_argument("--family", default="tag36h11,aruco_6x6_250")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    photos, rng = [read_picture(path) for path in pictures_in(options.photos)], np.random.default_rng(options.seed)
+    pipeline, found = Pipeline(family=options.family), Counter[str]()
+    layouts = [family(name) for name in pipeline.settings.family]
+    for number in trange(options.frames, disable=None):
+        photo = photos[rng.integers(len(photos))]
+        scale = max(320 / photo.shape[1], 240 / photo.shape[0]) * rng.uniform(1.01, 2.5)
+        photo = cv2.resize(photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        top, left = rng.integers(np.array(photo.shape[:2]) - (239, 319))
+        side, squares = np.exp(rng.uniform(np.log(16), np.log(70))), 4 if number % 3 == 0 else 0
+        blur, view = rng.uniform(2, 0.5 * side), photo[top : top + 240, left : left + 320]
+        frame = trial(view, layouts[0], side, blur, rng, count=squares, invalid_for=layouts)
+        found.update(f"{marker.family} ({marker.source})" for marker in pipeline(frame.image).markers)
+    print(f"{found.total()} detections in {options.frames} frames {dict(found) or ''}")
+    sys.exit(found.total() > 0)
+
+
+if __name__ == "__main__":
+    main()

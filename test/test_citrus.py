@@ -1,0 +1,66 @@
+import cv2
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+
+from ghost_deblur_ros import InputError, Pipeline
+from ghost_deblur_ros.orchard import detector
+from ghost_deblur_ros.orchard.detector import CitrusDetector
+from ghost_deblur_ros.settings import CitrusSettings
+
+
+def model_answering(path, output, **metadata):
+    """An export of fixed size 64x64 with a constant output."""
+    constant = helper.make_node("Constant", [], ["output0"], value=numpy_helper.from_array(np.float32(output)[None]))
+    inputs = [helper.make_tensor_value_info("images", TensorProto.FLOAT, [1, 3, 64, 64])]
+    graph = helper.make_graph(
+        [constant], "g", inputs, [helper.make_tensor_value_info("output0", TensorProto.FLOAT, None)]
+    )
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+    helper.set_model_props(model, {"names": "{0: 'citrus', 1: 'tree'}", "imgsz": "[64, 64]"} | metadata)
+    onnx.save(model, path)
+    return CitrusSettings(model=str(path))
+
+
+@pytest.mark.parametrize(
+    ("output", "metadata"),
+    [
+        (
+            np.transpose(
+                [[32, 32, 16, 8, 0.9, 0], [33, 32, 16, 8, 0.8, 0], [32, 32, 16, 8, 0, 0.5], [9, 9, 4, 4, 0.1, 0]]
+            ),
+            {},
+        ),
+        ([[24, 28, 40, 36, 0.9, 0], [24, 28, 40, 36, 0.5, 1], [0] * 6], {"end2end": "True"}),
+        ([[24, 28, 40, 36, 0.9, 0], [24, 28, 40, 36, 0.5, 1], [0] * 6], {"args": "{'nms': True}"}),
+    ],
+)
+def test_boxes_come_back_in_the_frames_pixels_with_the_models_names(tmp_path, output, metadata):
+    objects = CitrusDetector(model_answering(tmp_path / "m.onnx", output, **metadata))(np.zeros((320, 640), np.uint8))
+    assert [(each.label, round(each.score, 2)) for each in objects] == [("citrus", 0.9), ("tree", 0.5)]
+    assert objects[0].box == pytest.approx((240, 120, 400, 200))
+
+
+def test_other_files_are_refused(tmp_path):
+    with pytest.raises(InputError, match="'segment'"):
+        CitrusDetector(model_answering(tmp_path / "m.onnx", [[0]], task="segment"))
+    (tmp_path / "m.onnx").write_text("junk")
+    with pytest.raises(InputError, match=r"m\.onnx is not a usable ONNX file"):
+        CitrusDetector(CitrusSettings(model=str(tmp_path / "m.onnx")))
+
+
+def test_everything_else_runs_without_the_bundled_model(monkeypatch, tmp_path, clip):
+    monkeypatch.setattr(detector, "BUNDLED_MODEL", tmp_path / "absent.onnx")
+    assert Pipeline()(clip[0][0].image).markers
+    with pytest.raises(InputError, match=r"citrus\.model"):
+        Pipeline(citrus=True)
+
+
+def test_the_bundled_model_finds_real_fruit(real_data):
+    detect, folder, hits = CitrusDetector(CitrusSettings()), real_data / "citrus" / "closeups", []
+    for path in sorted((folder / "images").iterdir())[:8]:
+        centres = np.array([np.reshape(each.box, (2, 2)).mean(0) for each in detect(cv2.imread(str(path))[:, :600])])
+        truths = np.loadtxt(folder / "labels" / f"{path.stem}.txt", ndmin=2)[:, 1:] * 640
+        hits += [np.linalg.norm(centres - truth[:2], axis=1).min() < truth[2] / 3 for truth in truths if truth[0] < 560]
+    assert np.mean(hits) > 0.8

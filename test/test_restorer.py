@@ -1,0 +1,125 @@
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from helpers import background
+from safetensors.torch import load_file, save_file
+
+from ghost_deblur_ros import InputError, Restorer
+from ghost_deblur_ros.deblur import restorer as restorer_module
+from ghost_deblur_ros.deblur.checkpoint import ARCHITECTURES, WEIGHTS, find_checkpoint
+from ghost_deblur_ros.deblur.cuda_engine import HalfPrecision
+from ghost_deblur_ros.deblur.networks import Ghost, load_network
+from ghost_deblur_ros.device import has_gpu
+from ghost_deblur_ros.frame import to_grey
+from ghost_deblur_ros.synthesis.drawing import TO_LINEAR, photograph
+from ghost_deblur_ros.synthesis.trials import smeared
+
+
+@pytest.fixture(scope="module")
+def blurred(clip):
+    return clip[8][0].image[100:260, 200:424].copy()
+
+
+def in_float32(model, bgr):
+    rgb = (torch.from_numpy(bgr).flip(2).permute(2, 0, 1)[None] - 128.0) / 127.5
+    with torch.no_grad():
+        restored = load_network(find_checkpoint(model))(rgb)[0].permute(1, 2, 0).flip(2)
+    return (restored * 127.5 + 128).round().clamp(0, 255).byte().numpy()
+
+
+@pytest.mark.parametrize(("model", "least_psnr"), [("ghost", 60), ("swift", 35)])
+def test_the_cpu_engine_matches_the_plain_network(blurred, model, least_psnr):
+    expected = in_float32(model, blurred)
+    assert cv2.PSNR(Restorer(model, "cpu")(blurred), expected) > least_psnr > cv2.PSNR(blurred, expected) + 5
+
+
+@pytest.mark.parametrize("model", ["ghost", "swift"])
+def test_half_precision_matches_the_plain_network(blurred, model):
+    small, network = blurred[:64, :96].copy(), HalfPrecision(find_checkpoint(model))
+    assert cv2.PSNR(network(torch.from_numpy(small)).numpy(), in_float32(model, small)) > 45
+    assert network(torch.from_numpy(small[:33, :47, :1].copy())).shape == (33, 47, 1)
+
+
+@pytest.mark.skipif(not has_gpu(), reason="no GPU")
+@pytest.mark.parametrize("model", ["ghost", "swift"])
+def test_the_cuda_engine_matches_the_plain_network_as_sizes_change(blurred, model):
+    restore = Restorer(model, "cuda")
+    for image in (blurred, blurred[:64].copy(), blurred[:96].copy(), blurred[::-1].copy()):
+        assert cv2.PSNR(restore(image), in_float32(model, image)) > 45
+
+
+@pytest.mark.parametrize("model", ["ghost", "swift"])
+def test_any_size_mono_or_colour(model):
+    restore, rng = Restorer(model, "cpu"), np.random.default_rng(0)
+    for shape in [(16, 16), (17, 301, 3), (95, 33, 1), (64, 64, 3)]:
+        restored = restore(rng.integers(256, size=shape, dtype=np.uint8)[::-1])
+        assert (restored.shape, restored.dtype) == (shape, np.uint8)
+
+
+@pytest.mark.parametrize(
+    "image", [np.zeros((32, 32), np.float32), np.zeros((32, 32, 4), np.uint8), np.zeros((32, 8193), np.uint8), None]
+)
+def test_unusable_images_are_refused(image):
+    with pytest.raises(InputError, match="image"):
+        Restorer("swift", "cpu")(image)
+
+
+@pytest.mark.parametrize(("period", "expected"), [(60.0, "ghost"), (0.0, "swift")])
+def test_a_gpu_gets_ghost_only_if_it_keeps_up(monkeypatch, period, expected):
+    monkeypatch.setattr(restorer_module, "resolve_device", lambda _: "cuda")
+    monkeypatch.setattr(restorer_module, "_open_engine", lambda *_: np.copy)
+    monkeypatch.setattr(restorer_module, "FRAME_PERIOD", period)
+    assert Restorer().model == expected
+
+
+def test_a_second_start_needs_no_torch():
+    assert Restorer(device="cpu").description.startswith("swift on CPU")
+    program = "import sys, ghost_deblur_ros as g; g.Restorer('swift', 'cpu'); sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_a_damaged_cache_is_rebuilt(tmp_path, monkeypatch, blurred):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    expected = Restorer("ghost", "cpu")(blurred)
+    (cached,) = tmp_path.rglob("*.onnx")
+    cached.write_bytes(b"junk")
+    assert np.array_equal(Restorer("ghost", "cpu")(blurred), expected) and cached.stat().st_size > 1000
+
+
+def test_ghost_has_the_papers_parameter_count():
+    assert sum(parameter.numel() for parameter in Ghost().parameters()) == 1_519_658
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_shipped_weights_name_themselves_and_have_a_card(name):
+    checkpoint = find_checkpoint(name)
+    assert checkpoint.architecture == name and checkpoint.lineage in (WEIGHTS / f"{name}.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("metadata", "cause"),
+    [
+        (None, "does not name its architecture"),
+        ({"architecture": "swift", "format_version": "2"}, "format version 2"),
+        ({"architecture": "zoom", "format_version": "1"}, "ghost or swift is needed"),
+        ({"architecture": "ghost", "format_version": "1"}, "does not hold the tensors"),
+    ],
+)
+def test_bad_weights_are_named(tmp_path, metadata, cause):
+    save_file(load_file(WEIGHTS / "swift.safetensors"), tmp_path / "mine.safetensors", metadata)
+    with pytest.raises(InputError, match=f"mine.safetensors.*{cause}"):
+        Restorer(tmp_path / "mine.safetensors", "cpu")
+
+
+@pytest.mark.parametrize("model", ["ghost", "swift"])
+def test_restoration_keeps_stereo_disparities(model):
+    rng, scene = np.random.default_rng(0), TO_LINEAR[to_grey(background(4, 256, 400))]
+    smear, restore = smeared(scene, 9, rng), Restorer(model, "cpu")
+    left, right = (restore(photograph(smear[:, start : start + 352], rng)) for start in (0, 13))
+    features = cv2.goodFeaturesToTrack(left, 150, 0.01, 8)
+    moved = cv2.calcOpticalFlowPyrLK(left, right, features, None)[0]
+    assert np.median(np.linalg.norm(features - moved - (13, 0), axis=2)) < 0.2
