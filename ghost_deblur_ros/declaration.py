@@ -9,6 +9,7 @@ import math
 import typing
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from pathlib import PurePath
 from typing import Any, TypeVar
 
 from ghost_deblur_ros.errors import InputError
@@ -61,7 +62,8 @@ class Declared:
         return tuple(map(self._parse_item, value if isinstance(value, list | tuple) else [value]))
 
     def _parse_item(self, given: Any) -> Any:
-        kind, value = self.item_type, given
+        kind = self.item_type
+        value: Any = str(given) if isinstance(given, PurePath) else given
         if kind is bool:
             value = {"true": True, "1": True, "false": False, "0": False}.get(str(given).lower())
         elif kind in (int, float) and not isinstance(given, bool):

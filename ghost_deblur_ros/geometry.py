@@ -25,6 +25,8 @@ def side_of(quads: Array) -> Array:
 
 def scaled(quad: Array, factor: float) -> Array:
     """The square grown about its centre in its own plane, so with perspective."""
+    if factor == 1:
+        return quad
     return transformed(homography(UNIT_SQUARE, quad), (UNIT_SQUARE - 0.5) * factor + 0.5)
 
 
@@ -35,9 +37,26 @@ def parallelogram(quad: Array) -> Array:
 
 def same_place(quad: Array, others: Array) -> Array:
     """Which of (n, 4, 2) others have about this centre and size."""
-    side, sides = side_of(quad), side_of(others)
-    distance = np.linalg.norm(others.mean(-2) - quad.mean(0), axis=-1)
-    return (distance < 0.35 * np.maximum(side, sides)) & (sides < 1.6 * side) & (side < 1.6 * sides)
+    return _alike(_spots(quad), _spots(others))
+
+
+def first_at_each_spot(quads: list[Array] | Array) -> list[int]:
+    spots, kept = _spots(np.reshape(quads, (-1, 4, 2))), []
+    free = np.ones(len(quads), bool)
+    for index in range(len(quads)):
+        if free[index]:
+            kept.append(index)
+            free &= ~_alike(spots[:, index], spots)
+    return kept
+
+
+def _spots(quads: Array) -> Array:
+    return np.array([quads[..., 0].mean(-1), quads[..., 1].mean(-1), side_of(quads)])
+
+
+def _alike(spot: Array, others: Array) -> Array:
+    (x, y, side), (xs, ys, sides) = spot, others
+    return (np.hypot(xs - x, ys - y) < 0.35 * np.maximum(side, sides)) & (sides < 1.6 * side) & (side < 1.6 * sides)
 
 
 def corners_of_lines(points: Array, directions: Array) -> Array:
@@ -50,6 +69,6 @@ def corners_of_lines(points: Array, directions: Array) -> Array:
 
 def is_plausible(quad: Array) -> bool:
     """Finite, convex and clockwise."""
-    edges = np.roll(quad, -1, 0) - quad
-    following = np.roll(edges, -1, 0)
-    return bool((edges[:, 0] * following[:, 1] - edges[:, 1] * following[:, 0] > 1).all())
+    points = quad.tolist()
+    triples = ((points[index - 2], points[index - 1], points[index]) for index in range(4))
+    return all((b[0] - a[0]) * (c[1] - b[1]) - (b[1] - a[1]) * (c[0] - b[0]) > 1 for a, b, c in triples)

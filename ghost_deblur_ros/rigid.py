@@ -32,6 +32,12 @@ def rotation_from_quaternion(xyzw: Array) -> Array:
     return np.eye(3) + 2 * unit[3] * cross + 2 * cross @ cross
 
 
+def _twice(rotation: Array) -> Array:
+    both = np.zeros((6, 6))
+    both[:3, :3] = both[3:, 3:] = rotation
+    return both
+
+
 @dataclass(frozen=True, eq=False)
 class Pose:
     """A child frame in its parent. The covariance is of position, then rotation about the parent's axes (REP 103)."""
@@ -55,13 +61,13 @@ class Pose:
         return np.append(self.position - other.position, cv2.Rodrigues(self.rotation @ other.rotation.T)[0])
 
     def __matmul__(self, child: "Pose") -> "Pose":
-        arm, lever, turned = self.rotation @ child.position, np.eye(6), np.kron(np.eye(2), self.rotation)
+        arm, lever, turned = self.rotation @ child.position, np.eye(6), _twice(self.rotation)
         lever[:3, 3:] = -cross_matrices(arm)
         covariance = lever @ self.covariance @ lever.T + turned @ child.covariance @ turned.T
         return Pose(self.rotation @ child.rotation, self.position + arm, covariance)
 
     def inverse(self) -> "Pose":
         back = self.rotation.T
-        slopes = -np.kron(np.eye(2), back)
+        slopes = -_twice(back)
         slopes[:3, 3:] = -back @ cross_matrices(self.position)
         return Pose(back, -back @ self.position, slopes @ self.covariance @ slopes.T)

@@ -14,7 +14,7 @@ from ghost_deblur_ros.deblur.checkpoint import ARCHITECTURES, WEIGHTS, find_chec
 from ghost_deblur_ros.deblur.cuda_engine import HalfPrecision
 from ghost_deblur_ros.deblur.networks import Ghost, load_network
 from ghost_deblur_ros.device import has_gpu
-from ghost_deblur_ros.frame import to_grey
+from ghost_deblur_ros.frame import to_bgr, to_grey
 from ghost_deblur_ros.synthesis.drawing import TO_LINEAR, photograph
 from ghost_deblur_ros.synthesis.trials import smeared
 
@@ -123,3 +123,11 @@ def test_restoration_keeps_stereo_disparities(model):
     features = cv2.goodFeaturesToTrack(left, 150, 0.01, 8)
     moved = cv2.calcOpticalFlowPyrLK(left, right, features, None)[0]
     assert np.median(np.linalg.norm(features - moved - (13, 0), axis=2)) < 0.2
+
+
+@pytest.mark.parametrize("model", ["ghost", "swift"])
+def test_grey_scenes_get_no_coloured_blotches(model):
+    rng, scene = np.random.default_rng(0), TO_LINEAR[to_grey(background(5))] * 2.5  # partly overexposed
+    restored = Restorer(model, "cpu")(to_bgr(photograph(smeared(scene, 15, rng), rng)))
+    tint = cv2.blur(restored.astype(np.float32) - restored.mean(2, keepdims=True, dtype=np.float32), (7, 7))
+    assert np.abs(tint).max() < 10

@@ -11,11 +11,13 @@ from tqdm import tqdm
 
 from ghost_deblur_ros.camera import is_rectified
 from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.io.sources import Shot, Source
+from ghost_deblur_ros.io.pictures import SUFFIXES
+from ghost_deblur_ros.io.sources import Shot, Source, is_bag
 from ghost_deblur_ros.settings import Settings, load_settings
 
 SHORTCUTS = {"model": "model", "device": "device", "tag_size": "tag_size", "calibration": "camera.calibration"}
 REPORTED_PROBLEMS = 5
+ROUGH_COUNT = 0.95  # a video's header only estimates its length
 
 
 def assignments(options: Namespace) -> dict[str, Any]:
@@ -39,7 +41,10 @@ def for_source(settings: Settings, source: Source) -> Settings:
 
 
 def refuse_to_overwrite(source: Path, output: Path) -> None:
-    if output.exists() and source.exists() and (output.samefile(source) or output.parent.samefile(source)):
+    if not (output.exists() and source.exists()):
+        return
+    is_read = output.suffix.lower() in SUFFIXES or is_bag(source)
+    if output.samefile(source) or (is_read and output.parent.samefile(source)):
         raise InputError(f"{output} is part of the input; choose another output")
 
 
@@ -61,5 +66,7 @@ def with_progress(source: Source) -> Iterator[Shot]:
             yield shot
     if not usable:
         raise InputError(problems[0] if problems else "the input has no frames")
+    if (read := usable + len(problems)) < ROUGH_COUNT * source.count:
+        say(f"the input ends after {read} of its {source.count} frames, so it may be cut short")
     if problems:
-        say(f"{len(problems)} of {usable + len(problems)} frames were unusable")
+        say(f"{len(problems)} of {read} frames were unusable")

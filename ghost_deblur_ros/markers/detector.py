@@ -7,7 +7,7 @@ import numpy as np
 
 from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.frame import Array, to_grey
-from ghost_deblur_ros.geometry import is_plausible, same_place, side_of
+from ghost_deblur_ros.geometry import first_at_each_spot, is_plausible, side_of
 from ghost_deblur_ros.markers.edges import measure_edges
 from ghost_deblur_ros.markers.evidence import chance_of_match
 from ghost_deblur_ros.markers.families import ARUCO_DICTIONARIES, family
@@ -59,7 +59,7 @@ class MarkerDetector:
         grey, sure = glance.grey, [marker for marker in glance.markers if _is_sure(marker)]
         in_restored = [] if restored is None else self._stock_markers(to_grey(restored))
         claims = [marker for marker in glance.markers if marker not in sure]
-        claims += [replace(marker, source="restored") for marker in in_restored]
+        claims += _measured(grey, [replace(marker, source="restored") for marker in in_restored])
         places = [Place(marker.outline, marker) for marker in claims] + [Place(quad) for quad in glance.proposals]
         budget = self.settings.second_look.max_crops
         reserve = min(2 * len(self._history), budget // 4)
@@ -68,9 +68,6 @@ class MarkerDetector:
             remembered = [Place(quad) for quad in self._history.missing(found)]
             found, _ = self._looked_at(grey, remembered, found, reserve + unused)
             self._history.remember(found)
-        found = [marker for marker in found if marker.source == "raw"] + _measured(
-            grey, [marker for marker in found if marker.source != "raw"]
-        )
         return sorted(self._wanted(found), key=lambda marker: (marker.family, marker.id))
 
     def _looked_at(self, grey: Array, places: list[Place], known: list[Marker], crops: int) -> tuple[list[Marker], int]:
@@ -104,7 +101,7 @@ def _chance(marker: Marker) -> float:
 def _is_crisp(marker: Marker) -> bool:
     """Whether its raw edges place the corners better than a restored crop would."""
     side = float(side_of(marker.corners))
-    return marker.source == "raw" and marker.edge_width < min(0.06 * side, 2 + 0.02 * side)
+    return marker.source == "raw" and marker.edge_width < min(0.042 * side, 2 + 0.02 * side)
 
 
 def _is_sure(marker: Marker) -> bool:
@@ -128,25 +125,22 @@ def _takes(marker: Marker, refined: Array) -> bool:
 
 
 def _in_view(outline: Array, shape: tuple[int, ...]) -> bool:
-    overhang = MOST_OVERHANG * side_of(outline)
-    return bool((outline > -overhang).all() and (outline < np.array(shape[::-1]) + overhang).all())
+    overhang = max(-outline.min(), (outline - shape[::-1]).max())
+    return bool(overhang < 0 or overhang < MOST_OVERHANG * side_of(outline))
 
 
 def _worth_a_look(places: list[Place], known: list[Marker], shape: tuple[int, ...]) -> list[Place]:
     """Every raw detection, and of the other places the first at each spot. A part of a marker is no place."""
     markers = known + [place.claim for place in places if place.claim]
     solid = [marker.outline.astype(np.float32) for marker in markers if not family(marker.family).can_nest]
-    taken, kept = np.reshape([marker.outline for marker in known], (-1, 4, 2)), []
-    for place in places:
-        if not (place.claim and place.claim.source == "raw"):
-            if same_place(place.guess, taken).any() or not _in_view(place.guess, shape):
-                continue
-            centre = place.guess.mean(0).tolist()
-            if not place.claim and any(cv2.pointPolygonTest(outline, centre, False) > 0 for outline in solid):
-                continue
-        taken = np.concatenate([taken, place.guess[None]])
-        kept.append(place)
-    return kept
+
+    def is_part(place: Place) -> bool:
+        centre = place.guess.mean(0).tolist()
+        return not place.claim and any(cv2.pointPolygonTest(outline, centre, False) > 0 for outline in solid)
+
+    places = [place for place in places if place.is_raw or (_in_view(place.guess, shape) and not is_part(place))]
+    firsts = set(first_at_each_spot([marker.outline for marker in known] + [place.guess for place in places]))
+    return [place for index, place in enumerate(places, len(known)) if place.is_raw or index in firsts]
 
 
 def _outcome(place: Place, grey: Array) -> Marker | None:
@@ -154,7 +148,7 @@ def _outcome(place: Place, grey: Array) -> Marker | None:
     if claim is None or (read and claim.source == "restored"):
         return read
     if read:
-        return replace(read, corners=claim.corners) if read.source == "raw" and _is_crisp(claim) else read
+        return replace(claim, hamming=read.hamming) if read.source == "raw" and _is_crisp(claim) else read
     if _chance(claim) < BEYOND_DOUBT:
         return claim
     if not place.looks:
@@ -173,10 +167,6 @@ def _stands_unchecked(claim: Marker) -> bool:
 
 def _one_per_spot(found: list[Marker], shape: tuple[int, ...]) -> list[Marker]:
     """Two places can slide onto the same marker."""
-    kept, taken = [], np.empty((0, 4, 2))
-    for marker in sorted(found, key=lambda marker: (marker.source != "raw", _chance(marker))):
-        outline = marker.outline
-        if (marker.source == "raw" or _in_view(outline, shape)) and not same_place(outline, taken).any():
-            taken = np.concatenate([taken, outline[None]])
-            kept.append(marker)
-    return kept
+    found = [marker for marker in found if marker.source == "raw" or _in_view(marker.outline, shape)]
+    found.sort(key=lambda marker: (marker.source != "raw", _chance(marker)))
+    return [found[index] for index in first_at_each_spot([marker.outline for marker in found])]

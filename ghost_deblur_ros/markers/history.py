@@ -18,15 +18,13 @@ class History:
     def missing(self, found: list[Marker]) -> list[Array]:
         """Where the markers that were not found again should be, going by how the others have moved."""
         outlines = {(marker.family, marker.id): marker.outline for marker in found}
-        moves = [
-            (self._last[key][0].mean(0), outline.mean(0)) for key, outline in outlines.items() if key in self._last
-        ]
-        places = []
-        for key, (outline, _) in self._last.items():
-            if key not in outlines:
-                before, after = min(moves, key=lambda move: np.linalg.norm(move[0] - outline.mean(0)), default=(0, 0))
-                places.append(outline + after - before)
-        return places
+        lost = [outline for key, (outline, _) in self._last.items() if key not in outlines]
+        pairs = [(self._last[key][0], outline) for key, outline in outlines.items() if key in self._last]
+        if not (lost and pairs):
+            return lost
+        before, after = np.mean(pairs, 2).swapaxes(0, 1)
+        nearest = np.linalg.norm(np.mean(lost, 1)[:, None] - before, axis=2).argmin(1)
+        return list(np.array(lost) + (after - before)[nearest, None])
 
     def remember(self, found: list[Marker]) -> None:
         seen = {(marker.family, marker.id): (marker.outline, 0) for marker in found}

@@ -13,6 +13,7 @@ from ghost_deblur_ros.markers.proposals import Network
 
 PIXELS = np.arange(CROP_SIDE, dtype=np.float32)
 MIDDLE = slice(3 * CROP_SIDE // 8, 5 * CROP_SIDE // 8)
+CRISP_SOFTNESS = 1 / 6  # of a mask whose edges are certain, from the pixels that they cross
 SUREST = 1e-3  # no cell's probability comes nearer to 0 or 1
 CELL_CONFIDENCE = 1.9  # a cell is surer than its pixels, which also doubt where its edges are; fitted to simulations
 GRIDS, GRID_TOLERANCE = (6, 7, 8, 9, 10), 0.08
@@ -23,6 +24,7 @@ class Look:
     presence: float  # probability that a marker is here at all
     outline: Array  # in the frame, its corners in the order of the guess
     guess_error: float  # how far the guess was from the outline, in marker sides
+    outline_doubt: float  # px in the frame
     white: Array  # the restored crop, as the probability that each pixel is white
     outline_in_crop: Array
 
@@ -52,14 +54,16 @@ def look_at(zoom: Network, grey: Array, guesses: list[Array], quarter_turns: int
     logits = np.ascontiguousarray(np.rot90(logits, -quarter_turns, (1, 2)).transpose(3, 0, 1, 2))
     whites, insides = 0.5 + 0.5 * np.tanh(logits / 2)
     presences = insides[:, MIDDLE, MIDDLE].mean((1, 2))
-    outlines = _outlines((insides / np.maximum(presences, 0.05)[:, None, None]).clip(max=1))
+    insides = (insides / np.maximum(presences, 0.05)[:, None, None]).clip(max=1)
+    outlines, softnesses = _outlines(insides), (insides * (1 - insides)).sum((1, 2)) / (4 * MARKER_SIDE)
     looks = []
-    for guess, presence, white, outline in zip(guesses, presences, whites, outlines, strict=True):
+    for guess, presence, white, outline, softness in zip(guesses, presences, whites, outlines, softnesses, strict=True):
         in_frame = transformed(homography(MARKER_IN_CROP, guess), outline)
         if not (is_plausible(outline) and is_plausible(in_frame) and side_of(outline) > MARKER_SIDE / 2):
             presence, outline, in_frame = 0, MARKER_IN_CROP, guess
         error = float(np.abs(outline - MARKER_IN_CROP).max()) / MARKER_SIDE
-        looks.append(Look(float(presence), in_frame, error, white, outline))
+        doubt = float((softness - CRISP_SOFTNESS) * side_of(in_frame) / MARKER_SIDE)
+        looks.append(Look(float(presence), in_frame, error, doubt, white, outline))
     return looks
 
 

@@ -18,14 +18,11 @@ class Marker:
     hamming: int = 0  # corrected bits
     margin: float = 0.0  # grey levels between a typical bit and the threshold
     source: Source = "raw"  # "raw" if the stock detector finds it without any restoration
-    edge_width: float = 0.0  # px from black to white across its softest edge in the raw frame
+    edge_width: float = 0.0  # px from black to white across its softest raw edge, if a stock detector found it
+    outline_doubt: float | None = None  # px; the zoom network's own uncertainty, if the corners are its
 
     @property
     def outline(self) -> Array:
         """The whole printed square, which for the newer AprilTags reaches beyond the corners."""
         layout = family(self.family)
-        return (
-            self.corners
-            if layout.cells == layout.corner_cells
-            else scaled(self.corners, layout.cells / layout.corner_cells)
-        )
+        return scaled(self.corners, layout.cells / layout.corner_cells)

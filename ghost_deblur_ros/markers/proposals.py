@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import same_place, side_of
+from ghost_deblur_ros.geometry import first_at_each_spot, side_of
 from ghost_deblur_ros.markers import places
 
 Network = Callable[[Array], Array]
@@ -25,8 +25,8 @@ def propose(finder: Network, grey: Array) -> Array:
             break
         level = _shrunk(level)
     quads, logits = (np.concatenate(each) for each in zip(*found, strict=True))
-    order = np.argsort(-logits)[:MOST_CELLS]
-    return _merged(quads[order])
+    quads = quads[np.argsort(-logits)[:MOST_CELLS]]
+    return quads[first_at_each_spot(quads)]  # several cells see each marker; the surest speaks for it
 
 
 def _shrunk(level: Array) -> Array:
@@ -42,14 +42,3 @@ def _find(finder: Network, grey: Array) -> tuple[Array, Array]:
     quads = places.decode(heat[rows, columns, 1:], places.cell_centres(rows, columns))
     trained_for = side_of(quads) < places.LARGEST_SIDE
     return quads[trained_for], heat[rows, columns, 0][trained_for]
-
-
-def _merged(quads: Array) -> Array:
-    """Several cells see each marker; the surest one speaks for it."""
-    kept = []
-    while len(quads):
-        kept.append(quads[0])
-        elsewhere = ~same_place(quads[0], quads)
-        elsewhere[0] = False
-        quads = quads[elsewhere]
-    return np.reshape(kept, (-1, 4, 2))

@@ -1,6 +1,7 @@
 """The second look: restores crops of doubtful places and decodes them, within a count of crops per frame."""
 
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 
 import numpy as np
 
@@ -26,12 +27,16 @@ class Place:
     read: Marker | None = None  # what the looks prove is here
 
     @property
+    def is_raw(self) -> bool:
+        return self.claim is not None and self.claim.source == "raw"
+
+    @property
     def best_looks(self) -> list[Look]:
         return [look for look in self.looks[:-1] if look.guess_error < WELL_PLACED] + self.looks[-1:]
 
     @property
     def presence(self) -> float:
-        return float(np.mean([look.presence for look in self.best_looks]))
+        return fmean(look.presence for look in self.best_looks)
 
     @property
     def outline(self) -> Array:
@@ -81,9 +86,14 @@ def _settle(place: Place, layouts: list[Family]) -> bool:
     if proven:
         layout, decoding = min(proven, key=lambda each: each[1].doubt - evidence.strength(each[0]))
         corners = scaled(np.roll(place.outline, -decoding.turns, 0), layout.corner_cells / layout.cells)
-        place.read = Marker(layout.name, decoding.id, corners, decoding.hamming, decoding.margin, "second_look")
+        doubt = min(look.outline_doubt for look in place.best_looks)
+        place.read = Marker(
+            layout.name, decoding.id, corners, decoding.hamming, decoding.margin, "second_look", 0, doubt
+        )
         if place.claim and (place.claim.family, place.claim.id, 0) == (layout.name, decoding.id, decoding.turns):
-            place.read = replace(place.claim, corners=corners, hamming=min(place.claim.hamming, decoding.hamming))
+            place.read = replace(
+                place.claim, corners=corners, hamming=min(place.claim.hamming, decoding.hamming), outline_doubt=doubt
+            )
     hopeless = all(decoding.doubt > HOPELESS * layout.codes.shape[1] for layout, decoding in decodings)
     return last.guess_error < WELL_PLACED and (bool(proven) or (hopeless and len(place.looks) > 1))
 

@@ -5,21 +5,24 @@ import math
 import numpy as np
 
 from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import side_of
 from ghost_deblur_ros.markers.marker import Marker
 
-LEAST, PER_SIDE, PER_EDGE_WIDTH = 0.08, 0.001, 0.03  # px, of each corner on its own
-SHARED_SHIFT, SHARED_GROWTH = 1.0, 1.5  # in units of the above
+# Standard deviations in pixels: of each coordinate on its own, and of an error in size that all four share.
+RAW_LEAST, RAW_PER_EDGE_WIDTH, RAW_SIZE_PER_EDGE_WIDTH = 0.05, 0.025, 0.07
+ZOOM_LEAST, ZOOM_PER_DOUBT, ZOOM_PER_DOUBT_SQUARED, ZOOM_SIZE_SHARE = 0.04, 1.9, 8.0, 0.7
+OWN_AND_SHIFT = np.eye(8) + 0.25**2 * np.kron(np.ones((4, 4)), np.eye(2))
 
 
 def corner_noise(marker: Marker) -> float:
-    """The standard deviation of one coordinate, in pixels."""
-    return math.hypot(LEAST, PER_SIDE * float(side_of(marker.corners)), PER_EDGE_WIDTH * marker.edge_width)
+    """The standard deviation of one coordinate. Both kinds of doubt grow with blur."""
+    if (doubt := marker.outline_doubt) is None:
+        return math.hypot(RAW_LEAST, RAW_PER_EDGE_WIDTH * marker.edge_width)
+    return max(ZOOM_LEAST, ZOOM_PER_DOUBT * doubt + ZOOM_PER_DOUBT_SQUARED * doubt**2)
 
 
 def corner_covariance(marker: Marker) -> Array:
     """(8, 8). Blur shifts all four corners alike and glare shrinks the whole square, so errors are not independent."""
-    outwards = (marker.corners - marker.corners.mean(0)).ravel()
+    noise, outwards = corner_noise(marker), (marker.corners - marker.corners.mean(0)).ravel()
+    in_size = RAW_SIZE_PER_EDGE_WIDTH * marker.edge_width if marker.outline_doubt is None else ZOOM_SIZE_SHARE * noise
     growth = np.outer(outwards, outwards) * 8 / (outwards @ outwards)
-    shift = np.kron(np.ones((4, 4)), np.eye(2))
-    return corner_noise(marker) ** 2 * (np.eye(8) + SHARED_SHIFT**2 * shift + SHARED_GROWTH**2 * growth)
+    return noise**2 * OWN_AND_SHIFT + in_size**2 * growth

@@ -14,6 +14,8 @@ from ghost_deblur_ros.rigid import Pose, cross_matrices, rotations
 # A tag of size 1 in its own frame: x right, y up, z towards the viewer.
 UNIT_TAG = np.array([[-0.5, 0.5, 0], [0.5, 0.5, 0], [0.5, -0.5, 0], [-0.5, -0.5, 0]])
 MOST_STEPS, SMALL_GAIN = 12, 0.01
+# OpenCV's planar solver is unstable for a tag that is exactly square on, so it is given one that is turned.
+ASKEW = rotations(np.array([0.0, 0.0, 0.3]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +26,11 @@ class Sighting:
 
     def planar_poses(self, size: float) -> list[Pose]:
         """The two poses that give a flat square nearly the same picture: tilted this way, or that."""
-        # OpenCV's solver is unstable for a tag that is exactly square on, so it is given one that is turned.
-        turn = rotations(np.array([0.0, 0.0, 0.3]))
         _, vectors, positions, _ = cv2.solvePnPGeneric(
-            UNIT_TAG @ turn * (1, -1, 1), self.rays, np.eye(3), None, flags=cv2.SOLVEPNP_IPPE
+            UNIT_TAG @ ASKEW * (1, -1, 1), self.rays, np.eye(3), None, flags=cv2.SOLVEPNP_IPPE
         )
         poses = [
-            Pose(rotations(v.ravel()) * (1, -1, -1) @ turn.T, p.ravel() * size)
+            Pose(cv2.Rodrigues(v)[0] * (1, -1, -1) @ ASKEW.T, p.ravel() * size)
             for v, p in zip(vectors, positions, strict=True)
         ]
         return [pose for pose in poses if np.isfinite(pose.rotation).all() and pose.position[2] > 0]
