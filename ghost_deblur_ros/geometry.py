@@ -30,6 +30,12 @@ def scaled(quad: Array, factor: float) -> Array:
     return transformed(homography(UNIT_SQUARE, quad), (UNIT_SQUARE - 0.5) * factor + 0.5)
 
 
+def overhang(quad: Array, shape: tuple[int, ...]) -> float:
+    """How far it reaches beyond an image of this shape, in its own sides."""
+    beyond = max(-quad.min(), (quad - shape[1::-1]).max())
+    return float(beyond / side_of(quad)) if beyond > 0 else 0.0
+
+
 def parallelogram(quad: Array) -> Array:
     alternating = np.array([[1], [-1], [1], [-1]])
     return quad - alternating * (alternating * quad).mean(0)

@@ -18,9 +18,9 @@ def square(x, y, side, degrees=0.0):
     return np.column_stack([points.real + x, points.imag + y])
 
 
-def picture_of(markers, blur=0.0, shape=(240, 320), seed=0):
-    """A mono picture of (family, id, outline) markers on grey."""
-    rng, linear = np.random.default_rng(seed), np.full((*shape, 1), 0.3, np.float32)
+def picture_of(markers, blur=0.0, shape=(240, 320), seed=0, ground=0.3):
+    """A mono picture of (family, id, outline) markers on a plain ground."""
+    rng, linear = np.random.default_rng(seed), np.full((*shape, 1), ground, np.float32)
     for name, marker_id, outline in markers:
         paste(linear, family(name).pattern(marker_id), outline)
     return photograph(smeared(linear, blur, rng), rng)

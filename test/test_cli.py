@@ -37,7 +37,7 @@ def folder(tmp_path):
     folder = tmp_path / "mes vidéos"
     folder.mkdir()
     for name, marker_id, blur in (("10.PNG", 10, 14), ("2.jpg", 2, 0)):
-        image = picture_of([("tag36h11", marker_id, square(160, 120, 50, 20))], blur)
+        image = picture_of([("tag36h11", marker_id, square(160, 120, 50))], blur, (480, 640))
         (folder / name).write_bytes(cv2.imencode(name[-4:].lower(), image)[1].tobytes())
     (folder / "notes.txt").touch()
     (folder / "._2.jpg").touch()

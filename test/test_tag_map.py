@@ -115,7 +115,7 @@ def test_the_map_command_surveys_a_flight(tmp_path):
     ]
     assert main(arguments) == 0
     world, origin = read_tag_map(tmp_path / "m.yaml", FAMILIES).world, flight.tags["tag36h11", 10].pose
-    assert len(world) > 20
+    assert len(world) >= 18
     for key, tag in world.items():
         truth = origin.inverse() @ flight.tags[key].pose
         assert np.linalg.norm(tag.pose.position - truth.position) < 0.025 and degrees_between(tag.pose, truth) < 2

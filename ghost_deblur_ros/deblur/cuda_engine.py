@@ -32,8 +32,8 @@ class HalfPrecision(nn.Module):
     @torch.no_grad()
     def forward(self, pixels: Tensor) -> Tensor:
         height, width, channels = pixels.shape
-        rgb = (pixels.flip(2).expand(height, width, 3).permute(2, 0, 1)[None].half() - 128) / 127.5
-        rgb = F.pad(rgb, (0, -width % SIDE_MULTIPLE, 0, -height % SIDE_MULTIPLE), mode="replicate")
+        rgb = (pixels.flip(2).expand(height, width, 3).permute(2, 0, 1)[None].float() - 128) / 127.5
+        rgb = F.pad(rgb, (0, -width % SIDE_MULTIPLE, 0, -height % SIDE_MULTIPLE), mode="replicate").half()
         red, green, blue = self.network(rgb.contiguous(memory_format=torch.channels_last))[0, :, :height, :width].clamp(
             -1.01, 1
         )

@@ -7,7 +7,7 @@ import numpy as np
 
 from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.frame import Array, to_grey
-from ghost_deblur_ros.geometry import first_at_each_spot, is_plausible, side_of
+from ghost_deblur_ros.geometry import first_at_each_spot, is_plausible, overhang, side_of
 from ghost_deblur_ros.markers.edges import measure_edges
 from ghost_deblur_ros.markers.evidence import chance_of_match
 from ghost_deblur_ros.markers.families import ARUCO_DICTIONARIES, family
@@ -21,7 +21,8 @@ from ghost_deblur_ros.settings import Settings
 
 MOST_OVERHANG = 0.12  # marker sides beyond the frame's edge: about the border, and none of the payload
 # Chances that a random payload would decode as well as a detection did:
-BEYOND_DOUBT, ENOUGH_IF_RESTORED, ENOUGH_IF_RAW = 2e-6, 1e-5, 1e-2
+CERTAIN, ENOUGH_IF_RESTORED, ENOUGH_IF_RAW = 1e-7, 1e-5, 1e-2
+LEAST_RESTORED_MARGIN = 10  # grey levels
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,8 @@ class MarkerDetector:
         """The known markers and those at the places, and how many crops are left."""
         places = _worth_a_look(places, known, grey.shape)
         if self._networks:
-            # A claim beyond doubt only gets better corners from a look, so it is the first to go without.
-            places.sort(key=lambda place: place.claim is not None and _chance(place.claim) < BEYOND_DOUBT)
+            # A certain claim only gets better corners from a look, so it is the first to go without.
+            places.sort(key=lambda place: place.claim is not None and _chance(place.claim) < CERTAIN)
             examine(self._networks.zoom, grey, places, self._layouts, crops)
         found = known + [marker for place in places if (marker := _outcome(place, grey))]
         return _one_per_spot(found, grey.shape), crops - sum(len(place.looks) for place in places)
@@ -105,7 +106,7 @@ def _is_crisp(marker: Marker) -> bool:
 
 
 def _is_sure(marker: Marker) -> bool:
-    return _chance(marker) < BEYOND_DOUBT and _is_crisp(marker)
+    return _chance(marker) < CERTAIN and _is_crisp(marker)
 
 
 def _measured(grey: Array, markers: list[Marker]) -> list[Marker]:
@@ -125,8 +126,7 @@ def _takes(marker: Marker, refined: Array) -> bool:
 
 
 def _in_view(outline: Array, shape: tuple[int, ...]) -> bool:
-    overhang = max(-outline.min(), (outline - shape[::-1]).max())
-    return bool(overhang < 0 or overhang < MOST_OVERHANG * side_of(outline))
+    return overhang(outline, shape) < MOST_OVERHANG
 
 
 def _worth_a_look(places: list[Place], known: list[Marker], shape: tuple[int, ...]) -> list[Place]:
@@ -149,12 +149,10 @@ def _outcome(place: Place, grey: Array) -> Marker | None:
         return read
     if read:
         return replace(claim, hamming=read.hamming) if read.source == "raw" and _is_crisp(claim) else read
-    if _chance(claim) < BEYOND_DOUBT:
-        return claim
-    if not place.looks:
+    if not place.looks or (place.is_raw and _chance(claim) < CERTAIN):
         return claim if _stands_unchecked(claim) else None
     pattern = family(claim.family).pattern(claim.id)
-    upheld = claim.source == "raw" and (place.upholds_claim() or explains_pixels(grey, claim.outline, pattern))
+    upheld = place.is_raw and (place.upholds_claim() or explains_pixels(grey, claim.outline, pattern))
     return claim if upheld else None
 
 
@@ -162,7 +160,8 @@ def _stands_unchecked(claim: Marker) -> bool:
     """Without a second look, a weak code must have no corrected bits."""
     if claim.source == "raw":
         return claim.hamming == 0 or claim.family in ARUCO_DICTIONARIES or _chance(claim) < ENOUGH_IF_RAW
-    return _chance(claim) < (ENOUGH_IF_RAW if claim.hamming == 0 else ENOUGH_IF_RESTORED)
+    enough = ENOUGH_IF_RAW if claim.hamming == 0 else ENOUGH_IF_RESTORED
+    return _chance(claim) < enough and claim.margin > LEAST_RESTORED_MARGIN
 
 
 def _one_per_spot(found: list[Marker], shape: tuple[int, ...]) -> list[Marker]:

@@ -6,14 +6,25 @@ import cv2
 import numpy as np
 
 from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import UNIT_SQUARE, corners_of_lines, homography, is_plausible, side_of, transformed
+from ghost_deblur_ros.geometry import (
+    UNIT_SQUARE,
+    corners_of_lines,
+    homography,
+    is_plausible,
+    overhang,
+    side_of,
+    transformed,
+)
 from ghost_deblur_ros.markers.cells import cell_means
 from ghost_deblur_ros.markers.crops import CROP_SIDE, MARKER_IN_CROP, MARKER_SIDE, cut
+from ghost_deblur_ros.markers.marker import Fuzz
 from ghost_deblur_ros.markers.proposals import Network
 
 PIXELS = np.arange(CROP_SIDE, dtype=np.float32)
 MIDDLE = slice(3 * CROP_SIDE // 8, 5 * CROP_SIDE // 8)
+ON_MARKER = slice(CROP_SIDE // 4, 3 * CROP_SIDE // 4, 2)
 CRISP_SOFTNESS = 1 / 6  # of a mask whose edges are certain, from the pixels that they cross
+SOFTNESS_OUT_OF_VIEW = 0.15  # per marker side beyond the frame, where corners are extrapolated
 SUREST = 1e-3  # no cell's probability comes nearer to 0 or 1
 CELL_CONFIDENCE = 1.9  # a cell is surer than its pixels, which also doubt where its edges are; fitted to simulations
 GRIDS, GRID_TOLERANCE = (6, 7, 8, 9, 10), 0.08
@@ -24,7 +35,7 @@ class Look:
     presence: float  # probability that a marker is here at all
     outline: Array  # in the frame, its corners in the order of the guess
     guess_error: float  # how far the guess was from the outline, in marker sides
-    outline_doubt: float  # px in the frame
+    fuzz: Fuzz
     white: Array  # the restored crop, as the probability that each pixel is white
     outline_in_crop: Array
 
@@ -55,16 +66,25 @@ def look_at(zoom: Network, grey: Array, guesses: list[Array], quarter_turns: int
     whites, insides = 0.5 + 0.5 * np.tanh(logits / 2)
     presences = insides[:, MIDDLE, MIDDLE].mean((1, 2))
     insides = (insides / np.maximum(presences, 0.05)[:, None, None]).clip(max=1)
-    outlines, softnesses = _outlines(insides), (insides * (1 - insides)).sum((1, 2)) / (4 * MARKER_SIDE)
+    softnesses = ((insides * (1 - insides)).sum((1, 2)) / (4 * MARKER_SIDE) - CRISP_SOFTNESS).clip(min=0) / MARKER_SIDE
+    fuzzes = map(Fuzz, softnesses.tolist(), (1 - _correlations(crops, whites)).tolist())
     looks = []
-    for guess, presence, white, outline, softness in zip(guesses, presences, whites, outlines, softnesses, strict=True):
+    for guess, presence, white, outline, fuzz in zip(
+        guesses, presences, whites, _outlines(insides), fuzzes, strict=True
+    ):
         in_frame = transformed(homography(MARKER_IN_CROP, guess), outline)
         if not (is_plausible(outline) and is_plausible(in_frame) and side_of(outline) > MARKER_SIDE / 2):
             presence, outline, in_frame = 0, MARKER_IN_CROP, guess
         error = float(np.abs(outline - MARKER_IN_CROP).max()) / MARKER_SIDE
-        doubt = float((softness - CRISP_SOFTNESS) * side_of(in_frame) / MARKER_SIDE)
-        looks.append(Look(float(presence), in_frame, error, doubt, white, outline))
+        fuzz = Fuzz(fuzz.softness + SOFTNESS_OUT_OF_VIEW * overhang(in_frame, grey.shape), fuzz.smear)
+        looks.append(Look(float(presence), in_frame, error, fuzz, white, outline))
     return looks
+
+
+def _correlations(crops: Array, whites: Array) -> Array:
+    a, b = (each[:, ON_MARKER, ON_MARKER].reshape(len(each), -1).astype(np.float32) for each in (crops, whites))
+    a, b = a - a.mean(1, keepdims=True), b - b.mean(1, keepdims=True)
+    return (a * b).sum(1) / np.sqrt((a * a).sum(1) * (b * b).sum(1) + 1e-6)
 
 
 def _outlines(insides: Array) -> Array:

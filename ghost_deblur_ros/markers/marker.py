@@ -10,6 +10,14 @@ from ghost_deblur_ros.markers.families import family
 Source = Literal["raw", "restored", "second_look"]
 
 
+@dataclass(frozen=True)
+class Fuzz:
+    """What makes a restored outline uncertain."""
+
+    softness: float  # of the edges that the zoom network drew, in marker sides
+    smear: float  # one minus the correlation of the raw pixels with the restored ones
+
+
 @dataclass(frozen=True, eq=False)
 class Marker:
     family: str
@@ -19,7 +27,7 @@ class Marker:
     margin: float = 0.0  # grey levels between a typical bit and the threshold
     source: Source = "raw"  # "raw" if the stock detector finds it without any restoration
     edge_width: float = 0.0  # px from black to white across its softest raw edge, if a stock detector found it
-    outline_doubt: float | None = None  # px; the zoom network's own uncertainty, if the corners are its
+    fuzz: Fuzz | None = None  # if the corners are the second look's
 
     @property
     def outline(self) -> Array:

@@ -11,7 +11,9 @@ from ghost_deblur_ros.markers import places
 
 Network = Callable[[Array], Array]
 
-LEAST_LOGIT, MOST_CELLS = 1.25, 2000
+# A larger image has more chances of a false place and no more markers, so it needs a surer one.
+LEAST_LOGIT_AT_VGA, LOGIT_PER_LOG_AREA, LEAST_LOGIT = 1.25, 0.7, 0.5
+MOST_CELLS = 2000
 PYRAMID_STEP, SIDE_MULTIPLE = 2.5, 16
 
 
@@ -38,7 +40,8 @@ def _find(finder: Network, grey: Array) -> tuple[Array, Array]:
     below, right = (-side % SIDE_MULTIPLE for side in grey.shape)
     padded = cv2.copyMakeBorder(cv2.LUT(grey, places.LOG_BRIGHTNESS), 0, below, 0, right, cv2.BORDER_REPLICATE)
     heat = finder(padded[None, :, :, None])[0]
-    rows, columns = np.nonzero(heat[..., 0] > LEAST_LOGIT)
+    least = max(LEAST_LOGIT_AT_VGA + LOGIT_PER_LOG_AREA * np.log(grey.size / (640 * 480)), LEAST_LOGIT)
+    rows, columns = np.nonzero(heat[..., 0] > least)
     quads = places.decode(heat[rows, columns, 1:], places.cell_centres(rows, columns))
     trained_for = side_of(quads) < places.LARGEST_SIDE
     return quads[trained_for], heat[rows, columns, 0][trained_for]

@@ -15,7 +15,7 @@ from ghost_deblur_ros.markers.proposals import Network
 
 MOST_LOOKS = 3
 WELL_PLACED = 0.1  # marker sides; a crop further off than this is cut again
-WORTH_ANOTHER_LOOK, PRESENT, SURELY_PRESENT = 0.15, 0.5, 0.9
+PRESENT, SURELY_PRESENT = 0.5, 0.9
 HOPELESS = 0.45  # doubt per bit; a coin has 0.69
 
 
@@ -79,20 +79,19 @@ def examine(zoom: Network, grey: Array, places: list[Place], layouts: list[Famil
 def _settle(place: Place, layouts: list[Family]) -> bool:
     """Reads the place from its looks so far, and says whether another look would add nothing."""
     place.read, last = None, place.looks[-1]
-    if last.presence < WORTH_ANOTHER_LOOK:
+    if last.presence < PRESENT:
         return place.claim is None or len(place.looks) > 1
     decodings = [(layout, evidence.decode(layout, place.logits(layout))) for layout in layouts]
     proven = [(layout, decoding) for layout, decoding in decodings if _is_proven(place, layout, decoding)]
     if proven:
         layout, decoding = min(proven, key=lambda each: each[1].doubt - evidence.strength(each[0]))
         corners = scaled(np.roll(place.outline, -decoding.turns, 0), layout.corner_cells / layout.cells)
-        doubt = min(look.outline_doubt for look in place.best_looks)
         place.read = Marker(
-            layout.name, decoding.id, corners, decoding.hamming, decoding.margin, "second_look", 0, doubt
+            layout.name, decoding.id, corners, decoding.hamming, decoding.margin, "second_look", 0, last.fuzz
         )
         if place.claim and (place.claim.family, place.claim.id, 0) == (layout.name, decoding.id, decoding.turns):
             place.read = replace(
-                place.claim, corners=corners, hamming=min(place.claim.hamming, decoding.hamming), outline_doubt=doubt
+                place.claim, corners=corners, hamming=min(place.claim.hamming, decoding.hamming), fuzz=last.fuzz
             )
     hopeless = all(decoding.doubt > HOPELESS * layout.codes.shape[1] for layout, decoding in decodings)
     return last.guess_error < WELL_PLACED and (bool(proven) or (hopeless and len(place.looks) > 1))

@@ -3,12 +3,13 @@
 import numpy as np
 
 from ghost_deblur_ros.geometry import side_of
-from ghost_deblur_ros.poses.noise import corner_noise
+from ghost_deblur_ros.poses.noise import corner_noise, shared_shift
 from ghost_deblur_ros.poses.solver import Fit, Sighting, refine
 from ghost_deblur_ros.poses.tag_map import Body
 from ghost_deblur_ros.rigid import Pose
 
 SEED_TAGS = 3
+TRUST_IN_NOISE_MODEL = 10  # as many measurements
 # A tag is out of place if it is off by more than all of these allow together.
 OUTLIER_MISFIT, SURVEY_ERROR = 40.0, 0.05  # squared standard deviations; tag sides
 
@@ -26,7 +27,7 @@ def fit_body(body: Body, sightings: list[Sighting]) -> list[Fit]:
         subsets = [inliers[:index] + inliers[index + 1 :] for index in sorted({0, *worst})]
         trials = [(fit_all(body, subset), subset) for subset in subsets]
         fits, inliers = min(trials, key=lambda trial: min((fit.misfit for fit in trial[0]), default=np.inf))
-    return [_widened(fit) for fit in fits]
+    return [_with_true_covariance(fit, inliers) for fit in fits]
 
 
 def fit_all(body: Body, seen: list[Sighting]) -> list[Fit]:
@@ -49,7 +50,9 @@ def _all_agree(fits: list[Fit], seen: list[Sighting]) -> bool:
     return bool((min(fits, key=lambda fit: fit.misfit).misfits < OUTLIER_MISFIT + 2 * slack**2).all())
 
 
-def _widened(fit: Fit) -> Fit:
-    """More misfit than the noise explains means that the map or the lens is off, so the pose is less sure."""
-    excess = max(1.0, fit.misfit / (8 * len(fit.misfits) - 6)) if len(fit.misfits) > 1 else 1.0
-    return Fit(Pose(fit.pose.rotation, fit.pose.position, fit.pose.covariance * excess), fit.misfits)
+def _with_true_covariance(fit: Fit, seen: list[Sighting]) -> Fit:
+    """Several tags show how large their errors really are, the map's included; but shared errors do not average out."""
+    scale = (fit.misfit + TRUST_IN_NOISE_MODEL) / (8 * len(seen) - 6 + TRUST_IN_NOISE_MODEL)
+    turn = np.median([shared_shift(each.marker) * each.pixel_angle for each in seen])
+    camera = Pose(covariance=np.diag([0, 0, 0, 1, 1, 1]) * turn**2)
+    return Fit(camera @ Pose(fit.pose.rotation, fit.pose.position, fit.pose.covariance * scale), fit.misfits)

@@ -23,6 +23,7 @@ class Sighting:
     marker: Marker
     rays: Array  # (4, 2)
     whitening: Array  # (8, 8): turns errors of the rays into independent errors of unit variance
+    pixel_angle: float  # rad
 
     def planar_poses(self, size: float) -> list[Pose]:
         """The two poses that give a flat square nearly the same picture: tilted this way, or that."""
@@ -53,7 +54,10 @@ def sight(markers: list[Marker], camera: Camera) -> list[Sighting]:
     rays, slopes = camera.rays(np.array([marker.corners for marker in markers]))
     to_pixels = np.einsum("ab,naij->naibj", np.eye(4), slopes).reshape(-1, 8, 8)
     whitening = np.linalg.solve(np.linalg.cholesky([corner_covariance(marker) for marker in markers]), to_pixels)
-    return [Sighting(*each) for each in zip(markers, rays, whitening, strict=True) if np.isfinite(each[1]).all()]
+    angles = (1 / np.linalg.norm(slopes, axis=3).mean((1, 2))).tolist()
+    return [
+        Sighting(*each) for each in zip(markers, rays, whitening, angles, strict=True) if np.isfinite(each[1]).all()
+    ]
 
 
 def errors(seen: Array, rays: Array, whitening: Array) -> Array:
