@@ -20,6 +20,12 @@
         <transport_id>udp</transport_id>
       </userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
+      <!-- A process that misses the first announcements otherwise finds this one 3 s later. -->
+      <builtin>
+        <discovery_config>
+          <initialAnnouncements><count>15</count><period><sec>0</sec><nanosec>200000000</nanosec></period></initialAnnouncements>
+        </discovery_config>
+      </builtin>
     </rtps>
   </participant>
   <!-- A lost fragment is asked for again at the next heartbeat, which by default is 3 s away. -->

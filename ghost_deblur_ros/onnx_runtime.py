@@ -18,7 +18,7 @@ onnxruntime.set_default_logger_severity(4)  # failures come as exceptions
 def open_session(model: Path | bytes, device: str = "cpu") -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = min(len(os.sched_getaffinity(0)), 8)
-    options.add_session_config_entry("session.force_spinning_stop", "1")  # the next stage needs the cores
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # the next stage needs the cores
     on_gpu = device == "cuda" and "CUDAExecutionProvider" in onnxruntime.get_available_providers()
     providers = ["CUDAExecutionProvider"] * on_gpu + ["CPUExecutionProvider"]
     return onnxruntime.InferenceSession(model, options, providers)

@@ -10,9 +10,12 @@ import numpy as np
 
 from ghost_deblur_ros import Camera, Pipeline, Restorer
 from ghost_deblur_ros.gate.gate import Gate
+from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.pipeline import marker_detector
 from ghost_deblur_ros.settings import GateSettings, Settings
 from ghost_deblur_ros.synthesis.flight import Flight, shaky_flight
+from ghost_deblur_ros.synthesis.leaves import dead_leaves
+from ghost_deblur_ros.synthesis.trials import trial
 
 
 def median_ms(work: Callable[[np.ndarray], object], image: np.ndarray, runs: int) -> float:
@@ -31,10 +34,11 @@ def main() -> None:
     parser.add_argument("--baseline", type=Path, help="a Python file whose reference(device) returns a restorer")
     options = parser.parse_args()
     device, scene, sharp, blurred = options.device, shaky_flight(7), [], []
+    rng = np.random.default_rng(0)
     for width, height in ((640, 480), (1280, 720), (1920, 1080)):
         camera = Camera(width, height, np.array([[0.8 * width, 0, width / 2], [0, 0.8 * width, height / 2], [0, 0, 1]]))
-        calm, shaken = (frame.image for frame, _ in Flight(scene.tags, scene.path, camera).frames(2, rate=0.9))
-        sharp.append(calm)
+        _, shaken = (frame.image for frame, _ in Flight(scene.tags, scene.path, camera).frames(2, rate=0.9))
+        sharp.append(trial(dead_leaves(rng, height, width), family("tag36h11"), height / 8, 0, rng, count=10).image)
         blurred.append(shaken)
     stages: dict[str, tuple[Callable[[np.ndarray], object], list[np.ndarray]]] = {
         "swift": (Restorer("swift", device), blurred),

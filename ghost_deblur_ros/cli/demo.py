@@ -25,6 +25,7 @@ from ghost_deblur_ros.ros.replay import Replay, replay
 from ghost_deblur_ros.synthesis.flight import Flight, shaky_flight
 
 TOPIC, RATE, MOST_FRAMES = "/camera/image_raw", 15, 1000
+HEADROOM = 0.8  # the player, DDS and the listener need some of the machine too
 SETTINGS = "/**:\n  ros__parameters:\n    map.file: tags.yaml\n    map.base_frame: camera_optical_frame\n"
 
 
@@ -37,20 +38,23 @@ def run(options: Namespace) -> None:
     frames, truths = [frame for frame, _ in flown], {frame.stamp_ns: pose for frame, pose in flown}
     _write_inputs(out, flight, frames)
 
+    print("Loading the networks; the first start compiles them.")
+    pipeline = Pipeline(out / "settings.yaml")
     if find_spec("rclpy"):
-        print("Playing the bag through the ROS 2 nodes, on loopback. The first start compiles the networks.")
+        rate = _sustainable_rate(pipeline, flight, frames)
+        why = "" if rate == RATE else ", which is what this machine keeps up with"
+        print(f"Playing the bag through the ROS 2 nodes on loopback, at {rate} Hz{why}.")
+        files = {"bag": str(out / "flight"), "params_file": str(out / "settings.yaml")}
         with _bar("playing", len(frames)) as bar:
-            ours = replay(
-                {"bag": str(out / "flight"), "image": TOPIC, "params_file": str(out / "settings.yaml")}, bar.update
-            )
+            ours = replay(files | {"image": TOPIC, "rate": str(rate / RATE)}, bar.update)
     else:
         print("rclpy is not installed, so the same stages run without ROS.")
-        ours = _without_ros(Pipeline(out / "settings.yaml"), flight, frames, "detecting")
+        ours = _without_ros(pipeline, flight, frames, "detecting")
     stock = _without_ros(Pipeline(out / "settings.yaml", deblur=False), flight, frames, "stock detector")
 
     _write_pictures(out, frames, ours)
     in_view = sum(len(flight.in_view(pose)) for pose in truths.values())
-    print(f"\n{len(frames)} frames at {RATE} Hz, with {in_view} tags in view")
+    print(f"\n{len(frames)} frames, with {in_view} tags in view")
     for name, results in (("without deblurring", stock), ("with deblurring", ours)):
         print(f"  {name:<19} {_summary(flight, truths, results.records)}")
     restored, delays = (
@@ -64,6 +68,11 @@ def run(options: Namespace) -> None:
 
 def _bar(title: str, total: int, items: object = None) -> tqdm:  # type: ignore[type-arg]
     return tqdm(items, title, total, unit="frame", leave=False, disable=None)  # type: ignore[call-overload]
+
+
+def _sustainable_rate(pipeline: Pipeline, flight: Flight, frames: list[Frame]) -> int:
+    delays = _without_ros(pipeline, flight, frames[:: len(frames) // 8 + 1], "timing").delays
+    return int(np.clip(HEADROOM / np.median(list(delays.values())), 1, RATE))
 
 
 def _write_inputs(out: Path, flight: Flight, frames: list[Frame]) -> None:
@@ -96,7 +105,7 @@ def _write_pictures(out: Path, frames: list[Frame], ours: Replay) -> None:
 
     def gain(frame: Frame) -> tuple[bool, int]:
         record = ours.records[frame.stamp_ns]
-        return record["restored"], sum(marker["source"] != "raw" for marker in record["markers"])
+        return record["restored"], sum(1 if marker["source"] != "raw" else -3 for marker in record["markers"])
 
     answered = [frame for frame in frames if frame.stamp_ns in ours.records]
     write_video(out / "before_after.mp4", map(picture, answered), RATE)

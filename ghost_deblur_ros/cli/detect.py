@@ -35,7 +35,7 @@ def run(options: Namespace) -> None:
                 result = pipeline(shot.frame.image, shot.camera, shot.frame.stamp_ns)
                 record |= result.record()
                 counts.update(
-                    frames=1, restored=result.restored, markers=len(result.markers), objects=len(result.objects)
+                    frames=1, restored=int(result.restored), markers=len(result.markers), objects=len(result.objects)
                 )
                 counts.update(recovered=sum(marker.source != "raw" for marker in result.markers))
                 missing.add(result.poses.missing if result.markers else "")

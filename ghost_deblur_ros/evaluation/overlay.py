@@ -32,8 +32,10 @@ def side_by_side(raw: Array, restored: Array, record: Record, camera: Camera | N
         cv2.rectangle(right, (x0, y0), (x1, y1), OBJECT, 2)
         _label(right, f"{each['label']} {each['score']:.2f}", (x0, y0 - 3), OBJECT)
     state = "restored" if record["restored"] else "passed through"
-    _label(left, f"camera: {len(in_raw)} tags", (4, 22), WHITE, 0.65)
-    _label(right, f"{state}: {len(markers)} tags, {len(markers) - len(in_raw)} recovered", (4, 22), WHITE, 0.65)
+    _label(left, f"camera: {len(in_raw)} found", (4, 22), WHITE, 0.65)
+    _label(
+        right, f"{state}: {len(markers)} found, {len(markers) - len(in_raw)} of them recovered", (4, 22), WHITE, 0.65
+    )
     return np.hstack([left, right])
 
 

@@ -14,7 +14,7 @@ from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.markers.proposals import Network
 
 MOST_LOOKS = 3
-WELL_PLACED = 0.1  # marker sides; a crop further off than this is cut again
+WELL_PLACED = 0.12  # marker sides; a crop further off than this is cut again
 PRESENT, SURELY_PRESENT = 0.5, 0.9
 HOPELESS = 0.45  # doubt per bit; a coin has 0.69
 
@@ -94,7 +94,9 @@ def _settle(place: Place, layouts: list[Family]) -> bool:
                 place.claim, corners=corners, hamming=min(place.claim.hamming, decoding.hamming), fuzz=last.fuzz
             )
     hopeless = all(decoding.doubt > HOPELESS * layout.codes.shape[1] for layout, decoding in decodings)
-    return last.guess_error < WELL_PLACED and (bool(proven) or (hopeless and len(place.looks) > 1))
+    if proven:
+        return last.guess_error < WELL_PLACED
+    return hopeless and (len(place.looks) > 1 or (last.presence < SURELY_PRESENT and place.claim is None))
 
 
 def _is_proven(place: Place, layout: Family, decoding: evidence.Decoding) -> bool:
@@ -102,8 +104,9 @@ def _is_proven(place: Place, layout: Family, decoding: evidence.Decoding) -> boo
         return False
     if not evidence.is_weak(layout):
         return place.presence > PRESENT
-    # A weak code needs a second witness: another look, or the stock detector.
+    # A weak code needs a second witness: another look, or the stock detector on the raw pixels.
     witnesses = [evidence.decode(layout, look.logits(layout.cells)) for look in place.looks]
     agreeing = sum((each.id, each.turns, each.hamming) == (decoding.id, decoding.turns, 0) for each in witnesses)
-    agreeing += place.claim is not None and (place.claim.family, place.claim.id) == (layout.name, decoding.id)
+    claim = place.claim
+    agreeing += claim is not None and (claim.source, claim.family, claim.id) == ("raw", layout.name, decoding.id)
     return agreeing > 1 and place.presence > SURELY_PRESENT and place.looks[-1].has_grid(layout.cells)

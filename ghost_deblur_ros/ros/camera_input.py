@@ -13,7 +13,7 @@ from ghost_deblur_ros.ros.stage_node import StageNode
 from ghost_deblur_ros.topics import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, info_topic_of
 
 MESSAGE_TYPES = {IMAGE: Image, COMPRESSED_IMAGE: CompressedImage, CAMERA_INFO: CameraInfo}
-POLL_PERIOD, DEPTH, KEPT_CALIBRATIONS = 0.1, 5, 4
+POLL_PERIOD, DEPTH, KEPT_CALIBRATIONS = 0.25, 5, 4
 
 
 class MatchingSubscription:

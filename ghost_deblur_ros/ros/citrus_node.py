@@ -29,7 +29,7 @@ class CitrusNode(StageNode):
             self._citrus = self.create_publisher(self._vision.Detection2DArray, "citrus", QUEUE_DEPTH)
             self._json = self.create_publisher(String, "citrus_json", QUEUE_DEPTH)
             receiver = Receiver(self, "image_restored", links, self._hear, listening=False)
-            self.every(0.1, lambda: receiver.listen(self._citrus.get_subscription_count() > 0))
+            self.every(0.25, lambda: receiver.listen(self._citrus.get_subscription_count() > 0))
 
     def _load(self) -> CitrusDetector:
         self._detector = detector = CitrusDetector(self.settings.citrus, resolve_device(self.settings.device))

@@ -99,8 +99,10 @@ def _main(name: str, run: Callable[[_Process], None]) -> NoReturn:
     os.environ.update(environment.defaults(os.environ))
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     try:
+        import cv2
         import rclpy
 
+        cv2.setNumThreads(1)  # the stages already run side by side
         rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)
         run(process)
         process.close()

@@ -39,7 +39,7 @@ class OverlayNode(StageNode):
         self._readers: list[Any] = []
         self._citrus: Record = {"stamp_ns": 0, "objects": []}
         self._last_preview = 0.0
-        self.every(0.2, self._follow_demand)
+        self.every(0.25, self._follow_demand)
 
     def _follow_demand(self) -> None:
         watched = self._annotated.get_subscription_count() + self._preview.get_subscription_count() > 0

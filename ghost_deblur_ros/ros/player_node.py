@@ -21,7 +21,7 @@ from ghost_deblur_ros.ros.stage_node import LATCHED, TF_DEPTH
 from ghost_deblur_ros.topics import DEFAULT_NAMESPACE
 
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
-SETTLING_TIME = 1.0  # s for the calibration and the user's own subscribers to connect
+SETTLING_TIME = 1.5  # s for the calibration and the user's own subscribers to connect
 DEPTH = 30
 
 

@@ -39,6 +39,7 @@ def replay(arguments: Mapping[str, str], on_result: Callable[[], object]) -> Rep
     from sensor_msgs.msg import Image
     from std_msgs.msg import String
 
+    seconds_per_ns = 1e-9 / float(arguments.get("rate", 1))
     result, answered, offsets = Replay(), dict[int, float](), list[float]()
 
     def hear_markers(message: String) -> None:
@@ -48,7 +49,7 @@ def replay(arguments: Mapping[str, str], on_result: Callable[[], object]) -> Rep
         on_result()
 
     def hear_camera(message: Image) -> None:
-        offsets.append(time.monotonic() - stamp_ns(message.header) / 1e9)
+        offsets.append(time.monotonic() - stamp_ns(message.header) * seconds_per_ns)
 
     def hear_restored(message: Image) -> None:
         result.images[stamp_ns(message.header)] = decode_message(message).image
@@ -77,7 +78,7 @@ def replay(arguments: Mapping[str, str], on_result: Callable[[], object]) -> Rep
             log.seek(0)
             raise InputError(f"the nodes stopped or gave no results: {(log.readlines() or ['no output'])[-1]}")
     # The player keeps the stamps' pace, so the promptest image tells when each was sent.
-    result.delays = {stamp: when - stamp / 1e9 - min(offsets) for stamp, when in answered.items()}
+    result.delays = {stamp: when - stamp * seconds_per_ns - min(offsets) for stamp, when in answered.items()}
     return result
 
 
