@@ -107,6 +107,8 @@ def updated(group: Group, changes: Mapping[str, Any]) -> Group:
     known = {each.name: each for each in declared(group)}
     values = {}
     for name, value in flattened(changes).items():
+        if value is None and any(each.startswith(f"{name}.") for each in known):
+            continue  # a group whose lines are all commented out
         if name not in known:
             raise InputError(f"unknown setting '{name}'{suggestion(name, list(known))}")
         values[name] = known[name].parse(value)

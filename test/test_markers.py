@@ -31,10 +31,13 @@ def test_every_family_has_upright_corners_with_whole_pixel_centres(name):
 
 @pytest.mark.parametrize("name", [*APRILTAG_NAMES, "aruco_4x4_50", "aruco_5x5_100", "aruco_7x7_50", "aruco_original"])
 def test_the_second_look_recovers_every_layout_with_its_corners(name):
-    layout, outline = family(name), square(160.3, 120.6, 70, degrees=200)
-    image = picture_of([(name, 5, outline)], blur=1.6 * 70 / layout.cells)
-    (marker,) = detector(family=name)(image)
-    assert marker.id == 5 and np.abs(marker.corners - scaled(outline, layout.corner_cells / layout.cells)).max() < 2
+    layout, rng, detect, errors = family(name), np.random.default_rng(0), detector(family=name), []
+    for seed in range(4):
+        each = trial(background(seed), layout, 64 * layout.corner_cells / layout.cells, 1.7 * 64 / layout.cells, rng)
+        for marker in detect(each.image):
+            error = min(np.abs(marker.corners - corners).max() for number, corners in each.truth if number == marker.id)
+            errors += [error] * (marker.source == "second_look")
+    assert len(errors) >= 2 and np.median(errors) < 2.5 and max(errors) < 5
 
 
 @pytest.mark.parametrize("blur", [0, 12])

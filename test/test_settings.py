@@ -17,7 +17,7 @@ ROS_LAYOUT = "/**:\n  ros__parameters:\n    tag_size: 1\n    family: [tag25h9]\n
         ROS_LAYOUT.encode(),
         ROS_LAYOUT.replace("\n", "\r\n").encode("utf-8-sig"),
         ROS_LAYOUT.encode("utf-16"),
-        b"tag_size: 1e0\nfamily: tag25h9\ngate.sensitivity: '2.0'\nuse_sim_time: true\n",
+        b"tag_size: 1e0\nfamily: tag25h9\ngate.sensitivity: '2.0'\nuse_sim_time: true\nmap:\n",
         b"gate:\n  ros__parameters: {gate.sensitivity: 2}\n"
         b"ns:\n  markers:\n    ros__parameters: {tag_size: 1, family: tag25h9}",
     ],
