@@ -104,7 +104,7 @@ class Rig:
         """Waits for a match on this side, and gives the other side time for its own."""
         self.until(lambda: all(each.get_subscription_count() for each in publishers))
         self.until(lambda: all(self.node.count_publishers(each.topic_name) for each in self._readers))
-        time.sleep(0.6)
+        time.sleep(1)
 
     def camera(self, calibration=None, frame=None, qos=50):
         """A connected image publisher. The calibration is sent once, latched, with a stamp that no image has."""
