@@ -9,7 +9,7 @@ from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.files import atomic
 from ghost_deblur_ros.frame import Array, check_size, to_bgr
 
-CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "FFV1", ".avi": "MJPG", ".webm": "VP80"}
+CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "FFV1", ".avi": "MJPG"}
 USUAL_RATE = 30.0
 
 
