@@ -7,3 +7,9 @@ class InputError(ValueError):
 
 def one_line(error: BaseException) -> str:
     return " ".join(str(error).split()) or type(error).__name__
+
+
+def described(error: Exception, *self_explaining: type[Exception]) -> str:
+    """One line for a user. An error that was not written for one gets its type in front."""
+    kind = "" if isinstance(error, (InputError, *self_explaining)) else f"{type(error).__name__}: "
+    return kind + one_line(error)

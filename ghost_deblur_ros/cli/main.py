@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
-from ghost_deblur_ros.errors import InputError, one_line
+from ghost_deblur_ros.errors import described
 
 
 class _Parser(argparse.ArgumentParser):
@@ -101,8 +101,7 @@ def main(arguments: list[str] | None = None) -> int:
     except Exception as error:
         if os.environ.get("GHOST_DEBLUR_TRACEBACK"):
             raise
-        kind = "" if isinstance(error, InputError | OSError) else f"{type(error).__name__}: "
-        print(f"ghost-deblur {options.command}: {kind}{one_line(error)}", file=sys.stderr)
+        print(f"ghost-deblur {options.command}: {described(error, OSError)}", file=sys.stderr)
         return 1
     finally:
         signal.signal(signal.SIGTERM, previous)

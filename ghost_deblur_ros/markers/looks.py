@@ -7,7 +7,6 @@ import numpy as np
 
 from ghost_deblur_ros.frame import Array
 from ghost_deblur_ros.geometry import (
-    UNIT_SQUARE,
     corners_of_lines,
     homography,
     is_plausible,
@@ -15,7 +14,7 @@ from ghost_deblur_ros.geometry import (
     side_of,
     transformed,
 )
-from ghost_deblur_ros.markers.cells import cell_means
+from ghost_deblur_ros.markers.cells import cell_means, straightened
 from ghost_deblur_ros.markers.crops import CROP_SIDE, MARKER_IN_CROP, MARKER_SIDE, cut
 from ghost_deblur_ros.markers.marker import Fuzz
 from ghost_deblur_ros.markers.proposals import Network
@@ -46,11 +45,7 @@ class Look:
 
     def has_grid(self, cells: int) -> bool:
         """Whether no other number of cells fits the restored pattern clearly better."""
-        side = MARKER_SIDE
-        to_crop = homography(UNIT_SQUARE * side - 0.5, self.outline_in_crop)
-        square = cv2.warpPerspective(
-            2 * self.white - 1, to_crop, (side, side), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        )
+        square = straightened(2 * self.white - 1, self.outline_in_crop, MARKER_SIDE)
         purity = {
             count: np.abs(cv2.resize(square, (count, count), interpolation=cv2.INTER_AREA)[1:-1, 1:-1]).mean()
             for count in {cells, *GRIDS}

@@ -93,9 +93,8 @@ def _settle(place: Place, layouts: list[Family]) -> bool:
             place.read = replace(
                 place.claim, corners=corners, hamming=min(place.claim.hamming, decoding.hamming), fuzz=last.fuzz
             )
-    hopeless = all(decoding.doubt > HOPELESS * layout.codes.shape[1] for layout, decoding in decodings)
-    if proven:
         return last.guess_error < WELL_PLACED
+    hopeless = all(decoding.doubt > HOPELESS * layout.codes.shape[1] for layout, decoding in decodings)
     return hopeless and (len(place.looks) > 1 or (last.presence < SURELY_PRESENT and place.claim is None))
 
 

@@ -12,7 +12,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any, NoReturn
 
-from ghost_deblur_ros.errors import InputError, one_line
+from ghost_deblur_ros.errors import described
 from ghost_deblur_ros.ros import environment
 
 # The gate comes last, so that the camera is heard only once every network is loaded.
@@ -110,8 +110,7 @@ def _main(name: str, run: Callable[[_Process], None]) -> NoReturn:
         if os.environ.get("GHOST_DEBLUR_TRACEBACK"):
             raise
         cure = "; source your ROS 2 setup, or run `ghost-deblur doctor`" if isinstance(error, ImportError) else ""
-        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-        print(f"{name}: {kind}{one_line(error)}{cure}", file=sys.stderr)
+        print(f"{name}: {described(error)}{cure}", file=sys.stderr)
         status = 1
     with suppress(OSError):
         sys.stdout.flush()

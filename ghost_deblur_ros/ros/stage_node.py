@@ -10,7 +10,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from ghost_deblur_ros.declaration import declared, updated
-from ghost_deblur_ros.errors import InputError, one_line
+from ghost_deblur_ros.errors import described
 from ghost_deblur_ros.ros.health import Health
 from ghost_deblur_ros.ros.parameters import declare, take_overrides
 from ghost_deblur_ros.ros.worker import Worker
@@ -43,8 +43,7 @@ class StageNode(Node):
 
     def skip(self, error: Exception) -> None:
         self.health.counts["skipped"] += 1
-        cause = one_line(error) if isinstance(error, InputError) else f"{type(error).__name__}: {one_line(error)}"
-        self.health.warn("skipped", f"skipped a frame: {cause}")
+        self.health.warn("skipped", f"skipped a frame: {described(error)}")
 
     def optional_messages(self, package: str, output: str) -> ModuleType | None:
         try:
