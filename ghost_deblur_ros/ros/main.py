@@ -53,8 +53,11 @@ class _Process:
 
 
 def _stages(names: tuple[str, ...], **options: Any) -> list[Any]:
+    import cv2  # not for every executable: it points Qt at its own plugins, which breaks rqt
+
     from ghost_deblur_ros.ros.links import Links
 
+    cv2.setNumThreads(1)  # the stages already run side by side
     links = Links(in_process=len(names) > 1)
     return [
         getattr(import_module(f"{__package__}.{name}_node"), f"{name.title()}Node")(links, **options) for name in names
@@ -99,10 +102,8 @@ def _main(name: str, run: Callable[[_Process], None]) -> NoReturn:
     os.environ.update(environment.defaults(os.environ))
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     try:
-        import cv2
         import rclpy
 
-        cv2.setNumThreads(1)  # the stages already run side by side
         rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)
         run(process)
         process.close()

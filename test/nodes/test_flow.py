@@ -153,3 +153,13 @@ def test_the_demo_runs_through_the_nodes(ros, tmp_path):
     assert (
         list((tmp_path / "flight").glob("*.mcap")) and cv2.imread(str(tmp_path / "before_after.jpg")).shape[1] == 1280
     )
+
+
+def test_rqt_opens_without_opencvs_qt_plugins(rig, tmp_path, monkeypatch):
+    (tmp_path / "rqt").write_text('#!/bin/sh\necho "opened with $1 and plugins [$QT_QPA_PLATFORM_PLUGIN_PATH]"\n')
+    (tmp_path / "rqt").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.delenv("QT_QPA_PLATFORM_PLUGIN_PATH", raising=False)
+    rig.launch({"deblur": False}, rqt="true")
+    rig.until(lambda: "opened with" in rig.log)
+    assert "opened with --perspective-file and plugins []" in rig.log
