@@ -25,14 +25,14 @@ clean:
 .venv/.installed: setup.py constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --upgrade pip
-	$(INSTALL) --editable .
+	$(INSTALL) --editable '.[orchard]'
 ifndef ROS_DISTRO
 	$(INSTALL) --editable '.[ros]' || echo "ROS has no pip wheels for this machine; the demo runs without it."
 endif
 	touch $@
 
 .venv/.developing: .venv/.installed $(wildcard test/messages/*.* test/messages/*/msg/*)
-	$(INSTALL) --editable '.[dev]'
+	$(INSTALL) --editable '.[dev,train,detector,quality]'
 ifndef ROS_DISTRO
 	if $(BIN)/python -c 'import rclpy'; then \
 		$(INSTALL) --requirement test/messages/requirements.txt && sh test/messages/build.sh .venv; \

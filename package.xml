@@ -2,11 +2,11 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>ghost_deblur_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Keeps a moving robot seeing: recovers AprilTags, ArUco markers and fruit from motion blur.</description>
   <maintainer email="maintainers@example.org">The ghost_deblur_ros maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>
-  <!-- Only for ghost_deblur_ros/weights/citrus.onnx. Everything else runs without that file. -->
+  <!-- Only for ghost_deblur_ros/weights/citrus.*. Everything else runs without those files. -->
   <license>AGPL-3.0-only</license>
 
   <!-- The Python libraries are in setup.py. -->
@@ -20,6 +20,7 @@
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
   <!-- Without one of these, only its own output is off. -->

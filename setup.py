@@ -3,16 +3,16 @@ from glob import glob
 from setuptools import find_packages, setup
 
 NAME = "ghost_deblur_ros"
-NODES = ["pipeline", "gate", "deblur", "marker", "citrus", "overlay", "player", "apriltag"]
+NODES = ["pipeline", "gate", "deblur", "marker", "citrus", "overlay", "player", "apriltag", "leaf"]
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.2.0",
     description="Keeps a moving robot seeing: recovers AprilTags, ArUco markers and fruit from motion blur",
-    license="Apache-2.0 AND AGPL-3.0-only",  # the second for weights/citrus.onnx alone
+    license="Apache-2.0 AND AGPL-3.0-only",  # the second for weights/citrus.* alone
     python_requires=">=3.10",
     packages=find_packages(include=[f"{NAME}*"]),
-    package_data={NAME: ["py.typed", "gate/*.cu", "weights/*"]},
+    package_data={NAME: ["py.typed", "*/*.cu", "evaluation/report/*.html", "evaluation/report/*.css", "weights/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -21,28 +21,38 @@ setup(
         (f"share/{NAME}/config/training", glob("config/training/*.yaml")),
     ],
     install_requires=[
+        "jinja2>=3",
+        "matplotlib>=3.5",
+        "mcap>=1.1",
         "numpy>=1.21",
         "onnx>=1.16",
         "onnxruntime>=1.18",
-        "opencv-contrib-python>=4.5.4",
+        "opencv-python>=4.7",
+        "openvino>=2024.6; platform_machine == 'x86_64'",
         "pillow>=9",
         "pupil-apriltags>=1.0.4.post10,<1.1",
+        "pycocotools>=2.0.7",
         "pyyaml>=5.4",
         "reportlab>=3.6",
         "rosbags>=0.11",
         "safetensors>=0.4",
+        "scikit-image>=0.19",
         "scipy>=1.8",
         "torch>=2.5",
         "tqdm>=4.57",
     ],
     extras_require={
         "cuda": ["cupy-cuda12x>=13"],
+        "orchard": ["trackers>=2.6,<3"],
+        "train": ["timm>=1"],
+        "detector": ["ultralytics>=8.4,<8.5"],  # AGPL-3.0
+        "quality": ["huggingface_hub", "piq>=0.8", "plenoptic>=1.2", "torchmetrics>=1.8,<2"],
         "ros": [
             "ros-jazzy-rclpy==7.1.6",
             "ros-jazzy-common-interfaces==5.3.6",
             "ros-jazzy-rmw-fastrtps-cpp==8.4.3",
         ],
-        "dev": ["matplotlib", "mypy", "pypdfium2", "pytest", "ruff", "types-PyYAML", "types-reportlab", "types-tqdm"],
+        "dev": ["mypy", "pypdfium2", "pytest", "ruff", "types-PyYAML", "types-reportlab", "types-tqdm"],
     },
     entry_points={
         "console_scripts": [

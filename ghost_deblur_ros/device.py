@@ -1,9 +1,14 @@
 """Chooses between the CPU and a CUDA GPU."""
 
 import ctypes
+import os
 from functools import cache
 
 from ghost_deblur_ros.errors import InputError
+
+
+def usable_cores() -> int:
+    return min(len(os.sched_getaffinity(0)), 8)  # more gain nothing on one frame
 
 
 @cache

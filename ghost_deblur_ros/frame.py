@@ -21,6 +21,7 @@ class Frame:
     image: Array
     stamp_ns: int = 0
     frame_id: str = ""
+    sharp: bool | None = None  # the gate's verdict, which only travels within a process
 
     @property
     def header(self) -> tuple[int, str]:

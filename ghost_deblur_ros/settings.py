@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ghost_deblur_ros.declaration import flattened, setting, updated
+from ghost_deblur_ros.declaration import declared, flattened, setting, updated
 from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.files import read_yaml, shipped_config
 
 SMALLEST_TAG, LARGEST_TAG = 0.001, 100.0
-PATH_SETTINGS = ("model", "camera.calibration", "second_look.zoom", "second_look.finder", "citrus.model", "map.file")
+PATH_SETTINGS = (
+    *("model", "gate.model", "second_look.zoom", "second_look.finder", "citrus.model", "leaf.model"),
+    *("camera.calibration", "map.file"),
+)
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,10 @@ class CameraSettings:
 @dataclass(frozen=True)
 class GateSettings:
     method: str = setting(
-        "laplacian", "`always` restores every frame, `never` none.", choices=("laplacian", "always", "never"), live=True
+        "laplacian",
+        "`learned` asks a small network; `always` restores every frame, `never` none.",
+        choices=("laplacian", "learned", "always", "never"),
+        live=True,
     )
     sensitivity: float = setting(
         1.0, "Scales the automatic threshold; more restores more.", within=(0.1, 10), live=True
@@ -36,6 +42,7 @@ class GateSettings:
     threshold: float = setting(
         0.0, "A fixed threshold on the variance of the Laplacian; 0 is automatic.", within=(0, 1e6), live=True
     )
+    model: str = setting("", "The ONNX file of the learned gate; empty takes the bundled one.")
 
 
 @dataclass(frozen=True)
@@ -78,6 +85,7 @@ class AprilTagSettings:
 class SecondLookSettings:
     enabled: bool = setting(True, "Restore and decode crops of doubtful places.")
     max_crops: int = setting(160, "Most crops restored per frame, which bounds its time.", within=(1, 4096), live=True)
+    thorough: bool = setting(False, "Search sharp frames above VGA for markers under 25 px too.", live=True)
     zoom: str = setting("zoom", "Weights of the network that restores crops.")
     finder: str = setting("finder", "Weights of the network that proposes places.")
 
@@ -98,6 +106,19 @@ class CitrusSettings:
     max_overlap: float = setting(
         0.6, "Of two boxes with more intersection over union, the weaker goes.", within=(0, 1), live=True
     )
+    detail_side: int = setting(
+        0,
+        "Small fruit is also sought in tiles of the frame, shrunk to at most this; 0 takes the model's own.",
+        unit="px",
+        within=(0, 8192),
+        live=True,
+    )
+    smoothing: bool = setting(False, "DFRCP's mean filter, blended in more as the detector gets less sure.", live=True)
+
+
+@dataclass(frozen=True)
+class LeafSettings:
+    model: str = setting("", "An ensemble from `ghost-deblur train leaf`; empty takes the bundled one.")
 
 
 @dataclass(frozen=True)
@@ -107,7 +128,7 @@ class Settings:
         0.0, "Edge between a tag's corners; 0 is unknown, which gives no poses.", unit="m", within=(0, LARGEST_TAG)
     )
     model: str = setting(
-        "auto", "`ghost`, `swift` or a checkpoint's path; `auto` is `ghost` on a fast GPU, else `swift`."
+        "auto", "`ghost`, `agg`, `swift` or a checkpoint's path; `auto` is `ghost` on a fast GPU, else `swift`."
     )
     device: str = setting("auto", "Where the gate and the deblur network run.", choices=("auto", "cpu", "cuda"))
     deblur: bool = setting(True, "False turns off both restorations: whole frames and the second look.")
@@ -128,6 +149,7 @@ class Settings:
     second_look: SecondLookSettings = SecondLookSettings()
     map: MapSettings = MapSettings()
     citrus: CitrusSettings = CitrusSettings()
+    leaf: LeafSettings = LeafSettings()
 
 
 def load_settings(source: Settings | str | Path | None = None, changes: Mapping[str, Any] | None = None) -> Settings:
@@ -142,6 +164,12 @@ def load_settings(source: Settings | str | Path | None = None, changes: Mapping[
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
     return updated(settings, changes or {})
+
+
+def changed_settings(settings: Settings) -> dict[str, Any]:
+    """Those that differ from the defaults, by dotted name."""
+    pairs = zip(declared(settings), declared(Settings()), strict=True)
+    return {new.name: new.value for new, old in pairs if new.value != old.value}
 
 
 def _parameters(content: dict[str, Any], folder: Path) -> dict[str, Any]:

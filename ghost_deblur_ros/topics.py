@@ -3,6 +3,7 @@
 IMAGE, COMPRESSED_IMAGE, CAMERA_INFO = (
     f"sensor_msgs/msg/{name}" for name in ("Image", "CompressedImage", "CameraInfo")
 )
+POSE_STAMPED = "geometry_msgs/msg/PoseStamped"
 DEFAULT_NAMESPACE = "ghost_deblur"
 
 

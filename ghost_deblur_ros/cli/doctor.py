@@ -16,7 +16,7 @@ Finding = tuple[str, str]
 
 LIBRARIES = {
     "numpy": "numpy",
-    "cv2.aruco": "opencv-contrib-python",
+    "cv2.aruco": "opencv-python",
     "torch": "torch",
     "ghost_deblur_ros.onnx_runtime": "onnxruntime",
     "onnx": "onnx",
@@ -25,6 +25,10 @@ LIBRARIES = {
     "safetensors": "safetensors",
     "PIL": "pillow",
     "yaml": "pyyaml",
+}
+OPTIONAL_LIBRARIES = {
+    "openvino": "ghost and agg run on ONNX Runtime, which is slower on x86",
+    "trackers": "fruit is not counted; install the `orchard` extra",
 }
 MESSAGE_PACKAGES = {"apriltag_msgs": "`detections`", "vision_msgs": "`tag_poses` and `citrus`", "tf2_msgs": "TF"}
 LEAST_SEGMENT = 8 * 2**20
@@ -72,6 +76,8 @@ def _libraries() -> Iterator[Finding]:
             if problem
             else (OK, f"{distribution} {_version(distribution)}")
         )
+    for module, loss in OPTIONAL_LIBRARIES.items():
+        yield (OK, f"{module} {_version(module)}") if _version(module) else (NOTE, f"{module} is missing, so {loss}")
     builds = [
         name
         for base in ("opencv-python", "opencv-contrib-python")
@@ -79,7 +85,7 @@ def _libraries() -> Iterator[Finding]:
         if _version(name)
     ]
     if len(builds) > 1:
-        yield NOTE, f"{' and '.join(builds)} overwrite each other's cv2; keep only opencv-contrib-python"
+        yield NOTE, f"{' and '.join(builds)} overwrite each other's cv2; uninstall them all, then install opencv-python"
 
 
 def _gpu() -> Iterator[Finding]:

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from ghost_deblur_ros.deblur.checkpoint import find_checkpoint
-from ghost_deblur_ros.declaration import declared, setting, updated
+from ghost_deblur_ros.declaration import setting, updated
 from ghost_deblur_ros.device import resolve_device
 from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.files import atomic, cache_folder, shipped_config
 from ghost_deblur_ros.ros.main import STAGES
-from ghost_deblur_ros.settings import Settings, load_settings
+from ghost_deblur_ros.settings import changed_settings, load_settings
 from ghost_deblur_ros.topics import DEFAULT_NAMESPACE
 
 SETTING_OF_ARGUMENT = {
@@ -89,11 +89,7 @@ def plan(arguments: Mapping[str, str]) -> list[Process]:
             find_checkpoint(settings.model, "restorer")
 
     common = _Common(_absolute(options.namespace), _image_topic(options), {"use_sim_time": options.use_sim_time})
-    changed = {
-        new.name: new.value
-        for new, old in zip(declared(settings), declared(Settings()), strict=True)
-        if new.value != old.value
-    }
+    changed = changed_settings(settings)
     composed = options.composed and not options.remote_deblur
     names = ["pipeline"] if composed else [name for name in STAGES if not (name == "deblur" and options.remote_deblur)]
     processes = [

@@ -13,9 +13,9 @@ from ghost_deblur_ros.declaration import declared, updated
 from ghost_deblur_ros.errors import described
 from ghost_deblur_ros.ros.health import Health
 from ghost_deblur_ros.ros.parameters import declare, take_overrides
-from ghost_deblur_ros.ros.worker import Worker
 from ghost_deblur_ros.settings import Settings
 from ghost_deblur_ros.topics import DEFAULT_NAMESPACE
+from ghost_deblur_ros.worker import Worker
 
 QUEUE_DEPTH, TF_DEPTH = 10, 100
 LATCHED = QoSProfile(depth=TF_DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL)

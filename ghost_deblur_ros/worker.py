@@ -1,13 +1,22 @@
-"""A node's one working thread. Callbacks only enqueue, and what has waited too long is dropped and counted."""
+"""A stage's one working thread. Callbacks only enqueue, and what has waited too long is dropped and counted."""
 
+import os
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 Job = Callable[[], object]
+Made = TypeVar("Made")
 
-MOST_JOBS = 32
+MOST_JOBS, NICENESS = 32, 5
+
+
+def _lower_priority() -> None:
+    thread = threading.get_native_id()
+    os.setpriority(os.PRIO_PROCESS, thread, max(os.getpriority(os.PRIO_PROCESS, thread), NICENESS))
 
 
 class Worker:
@@ -41,7 +50,18 @@ class Worker:
             self._spare.append(job)
             self._changed.notify()
 
-    def stop(self, timeout: float) -> bool:
+    @property
+    def is_idle(self) -> bool:
+        with self._changed:
+            return not (self._jobs or self._urgent or self.busy_since)
+
+    def give_way(self, make: Callable[[], Made]) -> Made:
+        """Lowers this worker's priority, and returns what `make` does, whose threads get that priority too."""
+        self.submit_urgent(_lower_priority)
+        with ThreadPoolExecutor(1, initializer=_lower_priority) as thread:
+            return thread.submit(make).result()
+
+    def stop(self, timeout: float | None) -> bool:
         """False if the thread is stuck in a job."""
         with self._changed:
             self._running = False
@@ -59,6 +79,7 @@ class Worker:
         with self._changed:
             self._changed.wait_for(lambda: self._urgent or self._jobs or self._spare or not self._running, timeout)
             self._drop_stale()
+            self.busy_since = time.monotonic() if self._urgent or self._jobs or self._spare else None
             if self._urgent:
                 return self._urgent.popleft()
             return self._jobs.popleft()[1] if self._jobs else self._spare.popleft() if self._spare else None
@@ -67,7 +88,6 @@ class Worker:
         while self._running:
             try:
                 if (job := self._next_job(self.between_jobs())) and self._running:
-                    self.busy_since = time.monotonic()
                     job()
             except Exception as error:  # whatever one frame does, the next one is served
                 self._on_error(error)
