@@ -1,12 +1,67 @@
+import ctypes
+import shutil
+import subprocess
+
 import cv2
 import numpy as np
+from rosbags.highlevel import AnyReader
 
+from ghost_deblur_ros.cli.main import main
 from ghost_deblur_ros.geometry import UNIT_SQUARE
+from ghost_deblur_ros.io.labels import to_labels, write_labels
+from ghost_deblur_ros.io.pictures import write_picture
 from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.markers.marker import Marker
+from ghost_deblur_ros.synthesis.canopy import Cuttings, canopy
 from ghost_deblur_ros.synthesis.drawing import paste, photograph
 from ghost_deblur_ros.synthesis.leaves import dead_leaves
 from ghost_deblur_ros.synthesis.trials import smeared
+
+CUDA_ON_A_CPU = """
+#include <math.h>
+#define __device__
+#define __global__
+#define EACH_THREAD(columns, rows, threads) gridDim.y = rows; blockDim.x = threads; \\
+    for (blockIdx.y = 0; blockIdx.y < rows; ++blockIdx.y) \\
+        for (blockIdx.x = 0; blockIdx.x < columns; ++blockIdx.x) \\
+            for (threadIdx.x = 0; threadIdx.x < threads; ++threadIdx.x)
+struct { int x, y; } gridDim, blockIdx, blockDim, threadIdx;
+template <class T> void atomicAdd(T* total, T value) { *total += value; }
+"""
+
+
+def run(*arguments):
+    return main([str(argument) for argument in arguments])
+
+
+def messages_of(path):
+    with AnyReader([path]) as reader:
+        return [(connection.topic, time, bytes(data)) for connection, time, data in reader.messages()]
+
+
+def compiled_for_the_cpu(kernel, launcher, folder):
+    """A CUDA kernel as a library, with C++ that calls it once for each thread."""
+    path = folder / "kernel.so"
+    compiler = [shutil.which("c++") or "g++", "-shared", "-fPIC", "-O1", "-x", "c++", "-", "-o", path]
+    subprocess.run(compiler, input=f'{CUDA_ON_A_CPU}#include "{kernel}"\n{launcher}', text=True, check=True)
+    return ctypes.CDLL(str(path))
+
+
+def fruit_cuttings():
+    """A drawn orange, in place of photos."""
+    y, x = np.ogrid[-1:1:96j, -1:1:96j]
+    shade = np.sqrt((1.25 - (x + 0.2) ** 2 - (y + 0.25) ** 2).clip(0.35, 1))[..., None]
+    return Cuttings([(0, (shade * (15, 140, 250)).astype(np.uint8), np.uint8(255 * (x * x + y * y < 1)))])
+
+
+def write_orchard(folder, count, side=96):
+    """A dataset in the layout of Ultralytics."""
+    for number in range(count):
+        image, classes, boxes = canopy(fruit_cuttings(), (side, side), side / 4, 3, np.random.default_rng(number))
+        write_picture(folder / "images" / f"{number}.png", image)
+        write_labels(folder / "labels" / f"{number}.txt", to_labels(classes, boxes, image.shape))
+    (folder / "names.txt").write_text("citrus\n")
+    return folder
 
 
 def background(seed=0, height=240, width=320):

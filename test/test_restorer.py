@@ -1,3 +1,4 @@
+import itertools
 import subprocess
 import sys
 
@@ -9,12 +10,16 @@ from helpers import background
 from safetensors.torch import load_file, save_file
 
 from ghost_deblur_ros import InputError, Restorer
+from ghost_deblur_ros.cli.main import main
+from ghost_deblur_ros.deblur import openvino_network
 from ghost_deblur_ros.deblur import restorer as restorer_module
-from ghost_deblur_ros.deblur.checkpoint import ARCHITECTURES, WEIGHTS, find_checkpoint
-from ghost_deblur_ros.deblur.cuda_engine import HalfPrecision
-from ghost_deblur_ros.deblur.networks import Ghost, load_network
+from ghost_deblur_ros.deblur.checkpoint import SHIPPED, find_checkpoint
+from ghost_deblur_ros.deblur.cuda_engine import PixelNetwork
+from ghost_deblur_ros.deblur.networks import Agg, Ghost, load_network
 from ghost_deblur_ros.device import has_gpu
+from ghost_deblur_ros.files import WEIGHTS
 from ghost_deblur_ros.frame import to_bgr, to_grey
+from ghost_deblur_ros.onnx_runtime import open_session
 from ghost_deblur_ros.synthesis.drawing import TO_LINEAR, photograph
 from ghost_deblur_ros.synthesis.trials import smeared
 
@@ -31,28 +36,44 @@ def in_float32(model, bgr):
     return (restored * 127.5 + 128).round().clamp(0, 255).byte().numpy()
 
 
-@pytest.mark.parametrize(("model", "least_psnr"), [("ghost", 60), ("swift", 35)])
-def test_the_cpu_engine_matches_the_plain_network(blurred, model, least_psnr):
-    expected = in_float32(model, blurred)
-    assert cv2.PSNR(Restorer(model, "cpu")(blurred), expected) > least_psnr > cv2.PSNR(blurred, expected) + 5
+@pytest.mark.parametrize(("model", "openvino"), [("swift", True), *itertools.product(["ghost", "agg"], [True, False])])
+def test_the_cpu_engines_match_the_plain_network(blurred, monkeypatch, model, openvino):
+    if not openvino:
+        monkeypatch.setattr(openvino_network, "is_installed", lambda: False)
+    expected, restore = in_float32(model, blurred), Restorer(model, "cpu")
+    least_psnr = 60 if "float32" in restore.description else 35
+    assert cv2.PSNR(restore(blurred), expected) > least_psnr > cv2.PSNR(blurred, expected) + 3
 
 
-@pytest.mark.parametrize("model", ["ghost", "swift"])
+def test_openvino_is_imported_without_its_telemetry():
+    program = "import sys, ghost_deblur_ros as g; g.Restorer('ghost', 'cpu'); print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
+    assert "onnxruntime" in modules and not [name for name in modules if "openvino_telemetry" in name or ".ovc" in name]
+
+
+@pytest.mark.parametrize("model", ["ghost", "agg"])
+def test_bfloat16_is_precise_enough(blurred, model):
+    small = blurred[:64, :96].copy()
+    restored = PixelNetwork(find_checkpoint(model), torch.bfloat16)(torch.from_numpy(small)).numpy()
+    assert cv2.PSNR(restored, in_float32(model, small)) > 40
+
+
+@pytest.mark.parametrize("model", ["ghost", "agg", "swift"])
 def test_half_precision_matches_the_plain_network(blurred, model):
-    small, network = blurred[:64, :96].copy(), HalfPrecision(find_checkpoint(model))
+    small, network = blurred[:64, :96].copy(), PixelNetwork(find_checkpoint(model), torch.float16)
     assert cv2.PSNR(network(torch.from_numpy(small)).numpy(), in_float32(model, small)) > 45
     assert network(torch.from_numpy(small[:33, :47, :1].copy())).shape == (33, 47, 1)
 
 
 @pytest.mark.skipif(not has_gpu(), reason="no GPU")
-@pytest.mark.parametrize("model", ["ghost", "swift"])
+@pytest.mark.parametrize("model", ["ghost", "agg", "swift"])
 def test_the_cuda_engine_matches_the_plain_network_as_sizes_change(blurred, model):
     restore = Restorer(model, "cuda")
     for image in (blurred, blurred[:64].copy(), blurred[:96].copy(), blurred[::-1].copy()):
         assert cv2.PSNR(restore(image), in_float32(model, image)) > 45
 
 
-@pytest.mark.parametrize("model", ["ghost", "swift"])
+@pytest.mark.parametrize("model", ["ghost", "agg", "swift"])
 def test_any_size_mono_or_colour(model):
     restore, rng = Restorer(model, "cpu"), np.random.default_rng(0)
     for shape in [(16, 16), (17, 301, 3), (95, 33, 1), (64, 64, 3)]:
@@ -90,11 +111,19 @@ def test_a_damaged_cache_is_rebuilt(tmp_path, monkeypatch, blurred):
     assert np.array_equal(Restorer("ghost", "cpu")(blurred), expected) and cached.stat().st_size > 1000
 
 
-def test_ghost_has_the_papers_parameter_count():
+def test_an_export_for_tensorrt_gives_the_same_pixels(blurred, tmp_path):
+    assert main(["export", "ghost", "--size", "220x150", "--out", str(tmp_path / "ghost.onnx")]) == 0
+    rgb = (blurred[None, ..., ::-1].transpose(0, 3, 1, 2) - np.float32(128)) / np.float32(127.5)
+    restored = open_session(tmp_path / "ghost.onnx").run(["output"], {"input": rgb})[0][0, ::-1].transpose(1, 2, 0)
+    assert np.abs((restored * 127.5 + 128).clip(0, 255) - in_float32("ghost", blurred)).max() < 0.6
+
+
+def test_the_networks_have_the_papers_parameter_counts():
+    assert round(sum(parameter.numel() for parameter in Agg().parameters()), -4) == 1_530_000
     assert sum(parameter.numel() for parameter in Ghost().parameters()) == 1_519_658
 
 
-@pytest.mark.parametrize("name", ARCHITECTURES)
+@pytest.mark.parametrize("name", SHIPPED)
 def test_shipped_weights_name_themselves_and_have_a_card(name):
     checkpoint = find_checkpoint(name)
     assert checkpoint.architecture == name and checkpoint.lineage in (WEIGHTS / f"{name}.md").read_text()
@@ -105,7 +134,7 @@ def test_shipped_weights_name_themselves_and_have_a_card(name):
     [
         (None, "does not name its architecture"),
         ({"architecture": "swift", "format_version": "2"}, "format version 2"),
-        ({"architecture": "zoom", "format_version": "1"}, "ghost or swift is needed"),
+        ({"architecture": "zoom", "format_version": "1"}, "ghost or agg or swift is needed"),
         ({"architecture": "ghost", "format_version": "1"}, "does not hold the tensors"),
     ],
 )

@@ -6,9 +6,10 @@ from pathlib import Path
 from safetensors import SafetensorError, safe_open
 
 from ghost_deblur_ros.errors import InputError, one_line
+from ghost_deblur_ros.files import WEIGHTS
 
 FORMAT_VERSION = 1
-WEIGHTS = Path(__file__).parent.parent / "weights"
+PUBLISHED = "published"  # the checkpoint of Ghost-DeblurGAN's authors, a torch file named .h5
 
 
 @dataclass(frozen=True)
@@ -16,14 +17,19 @@ class Architecture:
     role: str
     channels: int
     int8_on_cpu: bool = False
+    exact: bool = False  # float32 on every engine
+    side_multiple: int = 32
 
 
 ARCHITECTURES = {
     "ghost": Architecture("restorer", 3),
+    "agg": Architecture("restorer", 3),
     "swift": Architecture("restorer", 3, int8_on_cpu=True),
     "zoom": Architecture("zoom", 1, int8_on_cpu=True),
     "finder": Architecture("finder", 1, int8_on_cpu=True),
+    PUBLISHED: Architecture("restorer", 3, exact=True, side_multiple=1),
 }
+SHIPPED = tuple(name for name in ARCHITECTURES if name != PUBLISHED)
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class Checkpoint:
     path: Path
     architecture: str
     lineage: str
+    variant: str = "{}"  # the network's arguments, as JSON
 
     @property
     def traits(self) -> Architecture:
@@ -39,10 +46,12 @@ class Checkpoint:
 
 def find_checkpoint(model: str | Path, role: str | None = None) -> Checkpoint:
     """`model` is the name of shipped weights, or a path."""
-    suitable = [name for name, traits in ARCHITECTURES.items() if role in (None, traits.role)]
-    path = WEIGHTS / f"{model}.safetensors" if model in ARCHITECTURES else Path(model).expanduser()
+    suitable = [name for name in SHIPPED if role in (None, ARCHITECTURES[name].role)]
+    path = WEIGHTS / f"{model}.safetensors" if model in SHIPPED else Path(model).expanduser()
     if not path.is_file():
         raise InputError(f"model '{model}' is neither a weights file nor one of {', '.join(suitable)}")
+    if path.suffix.lower() == ".h5" and "ghost" in suitable:
+        return Checkpoint(path, PUBLISHED, "published by the authors of Ghost-DeblurGAN")
     try:
         with safe_open(path, "numpy") as weights:
             metadata = weights.metadata() or {}
@@ -55,4 +64,4 @@ def find_checkpoint(model: str | Path, role: str | None = None) -> Checkpoint:
         raise InputError(f"{path} has format version {version}, and this release reads version {FORMAT_VERSION}")
     if architecture not in suitable:
         raise InputError(f"{path} holds a '{architecture}' network, where {' or '.join(suitable)} is needed")
-    return Checkpoint(path, architecture, metadata.get("lineage", ""))
+    return Checkpoint(path, architecture, metadata.get("lineage", ""), metadata.get("variant", "{}"))

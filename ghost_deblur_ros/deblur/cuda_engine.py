@@ -4,39 +4,35 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from ghost_deblur_ros.deblur.checkpoint import Checkpoint
-from ghost_deblur_ros.deblur.cpu_engine import SIDE_MULTIPLE
-from ghost_deblur_ros.deblur.networks import load_network
+from ghost_deblur_ros.deblur.networks import load_for_inference
 from ghost_deblur_ros.frame import Array
 
 KEPT_SIZES = 2
 
 
-class HalfPrecision(nn.Module):
+class PixelNetwork(nn.Module):
     """uint8 (h, w, 1 or 3), mono or BGR, in and out."""
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
+    def __init__(self, checkpoint: Checkpoint, precision: torch.dtype) -> None:
         super().__init__()
-        self.network = load_network(checkpoint)
-        for block in list(self.network.modules()):
-            if isinstance(block, nn.Sequential) and len(block) > 1:
-                conv, norm = block[0], block[1]
-                if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
-                    block[0], block[1] = fuse_conv_bn_eval(conv, norm), nn.Identity()
+        self.network, self._precision = load_for_inference(checkpoint), precision
+        self._multiple = checkpoint.traits.side_multiple
+        for parameter in self.network.parameters():
+            if parameter.ndim == 4:
+                parameter.data = parameter.data.to(precision, memory_format=torch.channels_last)
         for layer in self.network.modules():
             if isinstance(layer, nn.Conv2d):  # instance norms stay in float32
-                layer.to(torch.float16, memory_format=torch.channels_last)  # type: ignore[call-overload]
+                layer.to(precision)
 
     @torch.no_grad()
     def forward(self, pixels: Tensor) -> Tensor:
         height, width, channels = pixels.shape
         rgb = (pixels.flip(2).expand(height, width, 3).permute(2, 0, 1)[None].float() - 128) / 127.5
-        rgb = F.pad(rgb, (0, -width % SIDE_MULTIPLE, 0, -height % SIDE_MULTIPLE), mode="replicate").half()
-        red, green, blue = self.network(rgb.contiguous(memory_format=torch.channels_last))[0, :, :height, :width].clamp(
-            -1.01, 1
-        )
+        rgb = F.pad(rgb, (0, -width % self._multiple, 0, -height % self._multiple), mode="replicate")
+        rgb = self.network(rgb.to(self._precision, memory_format=torch.channels_last))
+        red, green, blue = rgb[0, :, :height, :width].float().clamp(-1.01, 1)
         restored = torch.stack([blue, green, red] if channels == 3 else [0.299 * red + 0.587 * green + 0.114 * blue], 2)
         return (restored * 127.5 + 128).round().clamp(0, 255).byte()
 
@@ -44,11 +40,11 @@ class HalfPrecision(nn.Module):
 class _Recording:
     """Upload, network and download for one frame size, replayed with a single launch."""
 
-    def __init__(self, network: HalfPrecision, shape: tuple[int, ...], stream: torch.cuda.Stream) -> None:
+    def __init__(self, network: PixelNetwork, shape: tuple[int, ...], stream: torch.cuda.Stream) -> None:
         self.source, self.result = (torch.zeros(shape, dtype=torch.uint8, pin_memory=True) for _ in range(2))
         self._on_device, self.graph = torch.zeros(shape, dtype=torch.uint8, device="cuda"), torch.cuda.CUDAGraph()
         torch.cuda.synchronize()
-        with torch.backends.cudnn.flags(enabled=True, benchmark=True):
+        with torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=False):
             with torch.cuda.stream(stream):
                 for _ in range(3):  # cuDNN picks its kernels here, which it cannot do while recording
                     network(self._on_device)
@@ -61,9 +57,10 @@ class _Recording:
 
 class CudaEngine:
     def __init__(self, checkpoint: Checkpoint) -> None:
-        self._network, self._stream = HalfPrecision(checkpoint).cuda(), torch.cuda.Stream()
+        precision = "float32" if checkpoint.traits.exact else "float16"
+        self._network, self._stream = PixelNetwork(checkpoint, getattr(torch, precision)).cuda(), torch.cuda.Stream()
         self._recordings: dict[tuple[int, ...], _Recording] = {}
-        self.description = f"{torch.cuda.get_device_name()}, CUDA graph, float16"
+        self.description = f"{torch.cuda.get_device_name()}, CUDA graph, {precision}"
 
     def __call__(self, image: Array) -> Array:
         image = np.atleast_3d(image)

@@ -1,8 +1,5 @@
 """Compiles a checkpoint to an ONNX graph that takes uint8 pixels, (n, h, w, c), and converts them itself."""
 
-import io
-import warnings
-
 import onnx
 import torch
 from onnx import TensorProto, helper, numpy_helper
@@ -10,7 +7,8 @@ from torch import Tensor, nn
 
 from ghost_deblur_ros.deblur.checkpoint import Checkpoint
 from ghost_deblur_ros.deblur.int8 import PIXEL_SCALE, PIXEL_ZERO, in_int8
-from ghost_deblur_ros.deblur.networks import load_network
+from ghost_deblur_ros.deblur.networks import load_for_inference
+from ghost_deblur_ros.deblur.tracing import traced
 
 
 class _ChannelsLast(nn.Module):
@@ -22,23 +20,20 @@ class _ChannelsLast(nn.Module):
         return self.network(images.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
 
 
-def compiled(checkpoint: Checkpoint) -> bytes:
+def for_other_runtimes(checkpoint: Checkpoint, size: tuple[int, int] | None = None) -> bytes:
+    """float32 (n, 3, h, w) RGB in [-1, 1] in and out, as TensorRT takes it; of one width and height if given."""
+    width, height = size or (64, 64)
+    axes = {} if size else {name: {0: "n", 2: "h", 3: "w"} for name in ("input", "output")}
+    model = traced(load_for_inference(checkpoint), {"input": torch.zeros(1, 3, height, width)}, "output", axes)
+    return bytes(model.SerializeToString())
+
+
+def compiled(checkpoint: Checkpoint, *, int8: bool) -> bytes:
     """A restorer's graph returns uint8 pixels too; the others return float32."""
-    traits, stream = checkpoint.traits, io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the newer exporter needs another library and ten times as long
-        torch.onnx.export(
-            _ChannelsLast(load_network(checkpoint)).eval(),
-            (torch.zeros(1, 64, 64, traits.channels),),
-            stream,  # type: ignore[arg-type]
-            input_names=["input"],
-            output_names=["output"],
-            dynamic_axes={"input": {0: "n", 1: "h", 2: "w"}, "output": {0: "n", 1: "rows", 2: "columns"}},
-            opset_version=17,
-            dynamo=False,
-        )
-    model = onnx.load_from_string(stream.getvalue())
-    if traits.int8_on_cpu:
+    traits, axes = checkpoint.traits, {"input": {0: "n", 1: "h", 2: "w"}, "output": {0: "n", 1: "rows", 2: "columns"}}
+    example = {"input": torch.zeros(1, 64, 64, traits.channels)}
+    model = traced(_ChannelsLast(load_for_inference(checkpoint)), example, "output", axes)
+    if int8:
         model = in_int8(model, traits)
     _convert_pixels(model.graph, traits.role == "restorer")
     _skip_needless_floats(model.graph)

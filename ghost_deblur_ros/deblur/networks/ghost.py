@@ -1,80 +1,17 @@
 """Ghost-DeblurGAN's generator (Liu et al., IROS 2022): a feature pyramid over GhostNet."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ghost_deblur_ros.deblur.networks.blocks import conv_bn
+from ghost_deblur_ros.deblur.networks.folding import convolved_doubled, enlarged, through_doubling, through_lateral
+from ghost_deblur_ros.deblur.networks.ghostnet import LEVELS, Bottleneck, decoder_cheap
 
-# GhostNet 1.0x by pyramid level: (kernel, expanded width, output width, squeeze-excite, stride)
-LEVELS = [
-    [(3, 16, 16, False, 1), (3, 48, 24, False, 2)],
-    [(3, 72, 24, False, 1), (5, 72, 40, True, 2)],
-    [(5, 120, 40, True, 1), (3, 240, 80, False, 2)],
-    [
-        (3, 200, 80, False, 1),
-        (3, 184, 80, False, 1),
-        (3, 184, 80, False, 1),
-        (3, 480, 112, True, 1),
-        (3, 672, 112, True, 1),
-        (5, 672, 160, True, 2),
-    ],
-]
-
-
-def enlarged(x: Tensor, factor: int = 2) -> Tensor:
-    return F.interpolate(x, scale_factor=factor, mode="nearest")
-
-
-class Cheap(nn.Module):
-    """Half the channels from a dense convolution, half from a depthwise one on those."""
-
-    def __init__(self, dense: nn.Module, depthwise: nn.Module, outputs: int) -> None:
-        super().__init__()
-        self.dense, self.depthwise, self.outputs = dense, depthwise, outputs
-
-    def forward(self, x: Tensor) -> Tensor:
-        x = self.dense(x)
-        both = torch.cat([x, self.depthwise(x)], 1)
-        return both[:, : self.outputs] if self.outputs % 2 else both
-
-
-def backbone_cheap(inputs: int, outputs: int, relu: bool) -> Cheap:
-    half = outputs // 2
-    return Cheap(conv_bn(inputs, half, 1, relu=relu), conv_bn(half, half, 3, groups=half, relu=relu), outputs)
-
-
-def decoder_cheap(inputs: int, outputs: int, bias: bool = True) -> Cheap:
-    half = (outputs + 1) // 2
-    dense = nn.Conv2d(inputs, half, 3, 1, 1, bias=bias)
-    return Cheap(dense, nn.Conv2d(half, half, 3, 1, 1, groups=half, bias=bias), outputs)
-
-
-class SqueezeExcite(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        reduced = int(width / 4 + 2) // 4 * 4
-        self.reduce, self.expand = nn.Conv2d(width, reduced, 1), nn.Conv2d(reduced, width, 1)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return x * F.hardsigmoid(self.expand(F.relu(self.reduce(x.mean((2, 3), keepdim=True)))))
-
-
-class Bottleneck(nn.Module):
-    def __init__(self, inputs: int, size: int, expanded: int, outputs: int, excite: bool, stride: int) -> None:
-        super().__init__()
-        self.body = nn.Sequential(
-            backbone_cheap(inputs, expanded, relu=True),
-            conv_bn(expanded, expanded, size, stride, groups=expanded) if stride > 1 else nn.Identity(),
-            SqueezeExcite(expanded) if excite else nn.Identity(),
-            backbone_cheap(expanded, outputs, relu=False),
-        )
-        self.skip: nn.Module = nn.Identity()
-        if inputs != outputs or stride > 1:
-            self.skip = nn.Sequential(conv_bn(inputs, inputs, size, stride, inputs), conv_bn(inputs, outputs, 1))
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.body(x) + self.skip(x)
+Halves = tuple[Tensor, Tensor]  # of a map's channels; they stay apart, since splitting and joining costs copies
 
 
 class HalfInstanceNorm(nn.Module):
@@ -82,21 +19,25 @@ class HalfInstanceNorm(nn.Module):
         super().__init__()
         self.norm = nn.InstanceNorm2d(width // 2, affine=True)
 
-    def forward(self, x: Tensor) -> Tensor:
-        normalised, kept = x.chunk(2, 1)
+    def forward(self, halves: Halves) -> Halves:
+        normalised, kept = halves
         # Activations reach 8,000, so their variance overflows float16, and without a NaN.
-        return torch.cat([self.norm(normalised.float()).to(x.dtype), kept], 1)
-
-
-def refinement(inputs: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(decoder_cheap(inputs, outputs), HalfInstanceNorm(outputs), nn.ReLU())
+        return self.norm(normalised.float()).to(kept.dtype), kept
 
 
 class Ghost(nn.Module):
-    """It normalises by whole-image statistics, so it cannot be run in tiles."""
+    """It normalises by whole-image statistics, so it cannot be run in tiles.
 
-    def __init__(self) -> None:
+    The paper adds or stacks a fine map and an enlarged coarse one, and convolves the result. Here each is convolved
+    at its own size and width, with kernels folded from the same weights.
+    """
+
+    def __init__(self, normalisation: Callable[[int], nn.Module] = HalfInstanceNorm) -> None:
         super().__init__()
+
+        def refinement(inputs: int, outputs: int) -> Any:
+            return nn.Sequential(decoder_cheap(inputs, outputs), normalisation(outputs), nn.ReLU())
+
         self.stem = conv_bn(3, 16, 3, 2, relu=True)
         self.levels, self.laterals, width = nn.ModuleList(), nn.ModuleList(), 16
         for level in LEVELS:
@@ -113,16 +54,47 @@ class Ghost(nn.Module):
             for _ in range(4)
         )
         self.fuse_heads, self.fuse_stem, self.to_rgb = refinement(256, 64), refinement(64, 32), decoder_cheap(32, 3)
+        self.frozen_kernels = nn.ParameterDict()
+
+    @property
+    def refinements(self) -> dict[str, Any]:
+        """In the order in which they run."""
+        top_down = {f"level{level}": self.top_down[level] for level in (2, 1, 0)}
+        return top_down | {"heads": self.fuse_heads, "stem": self.fuse_stem}
+
+    def freeze(self) -> None:
+        """Folds the kernels once, for inference."""
+        self.frozen_kernels.update({name: nn.Parameter(each.detach()) for name, each in self._kernels().items()})
 
     def forward(self, image: Tensor) -> Tensor:
         """(n, 3, h, w) RGB in [-1, 1] in and out; h and w are multiples of 32."""
+        kernels, refinements = self.frozen_kernels or self._kernels(), self.refinements
+
+        def refined(name: str, fine: Tensor, coarse: Tensor) -> Tensor:
+            cheap, normalise, activate = refinements[name]
+            dense = F.conv2d(fine, kernels[f"{name}_fine"], cheap.dense.bias, padding=1)
+            dense = dense + convolved_doubled(coarse, kernels[f"{name}_coarse"])
+            return torch.cat([activate(half) for half in normalise((dense, cheap.depthwise(dense)))], 1)
+
         x = stem = self.stem(image)
-        maps = []
-        for level, lateral in zip(self.levels, self.laterals, strict=True):
-            x = level(x)
-            maps.append(lateral(x))
-        for i in (2, 1, 0):
-            maps[i] = self.top_down[i](maps[i] + enlarged(maps[i + 1]))
-        x = self.fuse_heads(torch.cat([enlarged(self.heads[i](maps[i]), 2**i) for i in (3, 2, 1, 0)], 1))
-        x = self.fuse_stem(enlarged(x) + self.lateral_stem(stem))
-        return image + torch.tanh(self.to_rgb(enlarged(x)))
+        maps = [x := level(x) for level in self.levels]
+        maps[3] = self.laterals[3](maps[3])
+        for level in (2, 1, 0):
+            maps[level] = refined(f"level{level}", maps[level], maps[level + 1])
+        heads = [head(each) for head, each in zip(self.heads, maps, strict=True)]
+        x = refined("heads", heads[0], torch.cat([enlarged(heads[3], 4), enlarged(heads[2]), heads[1]], 1))
+        x = convolved_doubled(refined("stem", stem, x), kernels["rgb"])
+        return image + torch.tanh(self.to_rgb.completed(x + self.to_rgb.get_parameter("dense.bias")[:, None, None]))
+
+    def _kernels(self) -> dict[str, Tensor]:
+        laterals: dict[str, Any] = {f"level{level}": self.laterals[level] for level in range(3)}
+        laterals["stem"] = self.lateral_stem
+        kernels = {"rgb": through_doubling(self.to_rgb.get_parameter("dense.weight"))}
+        for name, refinement in self.refinements.items():
+            kernel = refinement[0].dense.weight
+            if name in laterals:
+                fine, coarse = through_lateral(kernel, laterals[name].weight), kernel
+            else:
+                coarse, fine = kernel.split([192, 64], 1)
+            kernels |= {f"{name}_fine": fine.contiguous(), f"{name}_coarse": through_doubling(coarse).contiguous()}
+        return kernels

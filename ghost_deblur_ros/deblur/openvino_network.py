@@ -1,0 +1,45 @@
+"""Runs a floating-point graph with OpenVINO, which is faster at it than ONNX Runtime and can use bfloat16."""
+
+import sys
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from ghost_deblur_ros.device import usable_cores
+from ghost_deblur_ros.frame import Array
+
+CONVERTER = "openvino.tools.ovc"  # sends usage data when imported; OpenVINO runs without it
+
+
+def is_installed() -> bool:
+    return find_spec("openvino") is not None
+
+
+@cache
+def _core() -> Any:
+    modules: dict[str, Any] = sys.modules
+    modules.setdefault(CONVERTER, None)
+    try:
+        return import_module("openvino").Core()
+    finally:
+        if modules[CONVERTER] is None:
+            del modules[CONVERTER]
+
+
+class OpenVinoNetwork:
+    def __init__(self, graph: Path | bytes, *, exact: bool) -> None:
+        core = _core()
+        halved = not exact and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        options = {
+            "INFERENCE_PRECISION_HINT": "bf16" if halved else "f32",
+            "INFERENCE_NUM_THREADS": usable_cores(),
+            "ENABLE_CPU_PINNING": False,
+            "CPU_RUNTIME_CACHE_CAPACITY": 1000,
+        }
+        self._request = core.compile_model(core.read_model(graph), "CPU", options).create_infer_request()
+        self.description = f"OpenVINO, {'bfloat16' if halved else 'float32'}"
+
+    def __call__(self, batch: Array) -> Array:
+        return self._request.infer([batch])[0]
