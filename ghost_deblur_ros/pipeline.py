@@ -1,5 +1,6 @@
 """The whole job for one frame. The nodes run these same stages, each in a thread of its own."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,12 @@ from ghost_deblur_ros.device import resolve_device
 from ghost_deblur_ros.frame import Array, check_image
 from ghost_deblur_ros.gate.gate import Gate
 from ghost_deblur_ros.markers.detector import MarkerDetector, SecondLookNetworks
-from ghost_deblur_ros.orchard.detector import CitrusDetector
+from ghost_deblur_ros.orchard.counting import FruitCounter, Harvest
 from ghost_deblur_ros.poses.estimator import PoseEstimator
 from ghost_deblur_ros.result import Result
 from ghost_deblur_ros.settings import Settings, load_settings
+from ghost_deblur_ros.stopwatch import Stopwatch
+from ghost_deblur_ros.worker import Worker
 
 
 class Pipeline:
@@ -30,18 +33,28 @@ class Pipeline:
         self._camera = configured_camera(settings)
         self._gate = Gate(settings.gate, settings.device)
         self._markers = marker_detector(settings)
-        self._citrus = CitrusDetector(settings.citrus, resolve_device(settings.device)) if citrus else None
+        self._citrus = FruitCounter(settings.citrus, resolve_device(settings.device)) if citrus else None
         self.restorer = Restorer(settings.model, settings.device) if restores_frames(settings) else None
 
     def __call__(self, image: Array, camera: Camera | None = None, stamp_ns: int = 0) -> Result:
         check_image(image)
-        verdict = self._gate(image)
-        restored = self.restorer(image) if self.restorer and verdict.blurred else None
-        markers = self._markers.conclude(self._markers.glance(image), restored)
-        poses = self._poses(markers, self._camera or camera, image.shape, stamp_ns)
+        timed = Stopwatch()
+        verdict = timed("gate", self._gate, image)
+        glance = self._markers.glance(image, verdict.sharp)
+        restored = timed("deblur", self.restorer, image) if self.restorer and verdict.blurred else None
+        markers = timed("markers", self._markers.conclude, glance, restored)
+        poses = timed("poses", self._poses, markers, self._camera or camera, image.shape, stamp_ns)
         best = image if restored is None else restored
-        objects = self._citrus(best) if self._citrus else []
-        return Result(best, restored is not None, verdict, markers, poses, objects)
+        harvest = timed("citrus", self._citrus, best) if self._citrus else Harvest()
+        return Result(
+            best, restored is not None, verdict, markers, poses, harvest.objects, harvest.counts, timed.seconds
+        )
+
+
+def restorer_for(worker: Worker, settings: Settings) -> Restorer:
+    """On shared cores the detectors go first: a frame that leaves raw keeps its markers, and a dropped one does not."""
+    make = partial(Restorer, settings.model, settings.device)
+    return worker.give_way(make) if resolve_device(settings.device) == "cpu" else make()
 
 
 def restores_frames(settings: Settings) -> bool:

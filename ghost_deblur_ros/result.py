@@ -21,6 +21,8 @@ class Result:
     markers: list[Marker]
     poses: Poses
     objects: list[Object]
+    counts: dict[str, int]  # of the objects tracked so far, by label
+    seconds: dict[str, float]  # by stage
 
     def record(self) -> Record:
         return {
@@ -28,7 +30,7 @@ class Result:
             "sharpness": round(self.verdict.sharpness, 3),
             "threshold": round(self.verdict.threshold, 3),
             **marker_record(self.markers, self.poses),
-            **object_record(self.objects),
+            **object_record(self.objects, self.counts),
         }
 
 
@@ -55,13 +57,14 @@ def marker_record(markers: list[Marker], poses: Poses) -> Record:
     return record
 
 
-def object_record(objects: list[Object]) -> Record:
+def object_record(objects: list[Object], counts: dict[str, int]) -> Record:
     return {
         "objects": [
             {"label": each.label, "score": round(each.score, 4), "box": [round(edge, 1) for edge in each.box]}
+            | ({} if each.id is None else {"id": each.id})
             for each in objects
         ]
-    }
+    } | ({"counts": counts} if counts else {})
 
 
 def _pose_record(estimate: Estimate) -> Record:

@@ -5,7 +5,7 @@ import numpy as np
 
 from ghost_deblur_ros.frame import Frame
 from ghost_deblur_ros.gate.queue import Entry, RestorationQueue
-from ghost_deblur_ros.ros.worker import Worker
+from ghost_deblur_ros.worker import Worker
 
 RAW, RESTORED, MAX_DELAY = np.zeros((2, 2)), np.ones((2, 2)), 0.25
 
@@ -59,6 +59,17 @@ def test_order_and_deadline_hold_whatever_the_deblur_node_does():
             assert now - stamp / 100 < MAX_DELAY + 0.011
             out.append(stamp)
     assert out == list(range(0, 3 * len(out), 3)) and len(out) > 1650 and queue.counts["restored"] > 100
+
+
+def test_a_restorer_that_is_slower_than_the_camera_holds_up_only_a_minority_of_frames():
+    queue, due, waits = RestorationQueue(), None, []
+    for tick in range(3000):
+        if tick % 3 == 0 and add(queue, tick, tick / 100):
+            due = due or tick
+        if due and tick == due + 12:
+            due = queue.answer(Frame(RESTORED, due), 0, tick / 100)
+        waits += [tick - stamp for stamp, _ in released(queue, tick / 100)]
+    assert np.mean(np.array(waits) > 0) < 0.3 and queue.counts["restored"] > 50
 
 
 def test_a_worker_drops_the_oldest_and_survives_an_error():

@@ -1,5 +1,7 @@
 """What the gate measures, on the CPU. `energies.cu` gives the same numbers on a GPU."""
 
+from functools import reduce
+
 import cv2
 import numpy as np
 
@@ -28,18 +30,22 @@ class CpuMeter:
         x, y, xx, yy, xy = (
             cv2.Sobel(grey, cv2.CV_32F, *order)[inner] for order in ((1, 0), (0, 1), (2, 0), (0, 2), (1, 1))
         )
+
+        def mean(a: Array, b: Array) -> Array:
+            column_sums = np.einsum("rtx,rtx->rx", *(each.reshape(rows, TILE, -1) for each in (a, b)))
+            return column_sums.reshape(rows, columns, TILE).sum(2, float) / TILE**2
+
+        across, down, both = mean(x, x), mean(y, y), mean(x, y)
+        slopes = across, down, (across + down) / 2 + both, (across + down) / 2 - both
         half_laplacian = cv2.addWeighted(xx, 0.5, yy, 0.5, 0)
-        maps = x, y, x + y, x - y, xx, yy, half_laplacian + xy, half_laplacian - xy
-        means = np.array(
-            [cv2.resize(each * each, (columns, rows), interpolation=cv2.INTER_AREA) for each in maps], float
-        )
-        means[2:4] /= 2
-        return means.reshape(2, 4, rows, columns) / binning**4
+        curvatures = [mean(each, each) for each in (xx, yy, half_laplacian + xy, half_laplacian - xy)]
+        return np.array([slopes, curvatures]) / binning**4
 
 
 def _binned(grey: Array, binning: int) -> Array:
     """Sums, not rounded means, so that both devices agree."""
     if binning == 1:
         return grey
-    totals = cv2.integral(grey)[::binning, ::binning]  # may wrap around, which the differences undo
-    return (totals[1:, 1:] - totals[:-1, 1:] - totals[1:, :-1] + totals[:-1, :-1]).astype(np.float32)
+    height, width = (side - side % binning for side in grey.shape)
+    rows = reduce(np.add, (grey[start:height:binning, :width] for start in range(binning)), np.zeros(width, np.uint16))
+    return reduce(np.add, (rows[:, start::binning] for start in range(binning))).astype(np.float32)

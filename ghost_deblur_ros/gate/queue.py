@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from ghost_deblur_ros.frame import Frame
 
 FORGET_AFTER = 1.0  # s past its deadline; until then a request takes up room, since it may still be in work
+SLOW_SHARE, REST = 0.3, 3.0  # of max_delay; in restorations' times
 
 
 @dataclass(eq=False)
@@ -35,13 +36,19 @@ class RestorationQueue:
         self._waiting: deque[Entry] = deque()
         self._requests: deque[Entry] = deque()
         self._work_time, self._last_answer = 0.0, 0.0
+        self._arrivals: deque[float] = deque(maxlen=8)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._waiting
 
     def add(self, entry: Entry, blurred: bool, max_delay: float, now: float) -> bool:
         """Says whether to send the entry for restoration."""
         while self._requests and now > (self._requests[0].deadline or 0) + FORGET_AFTER:
             self._requests.popleft()
         time_left = entry.arrived + max_delay - now
-        room = 2 if 2.5 * self._work_time < time_left else 1  # a second request must not wait itself late
+        self._arrivals.append(entry.arrived)
+        room = self._room(time_left, max_delay, now)
         # Answers are matched by header, and some cameras stamp every frame alike.
         header_is_new = all(
             each.frames[0].header != entry.frames[0].header for each in (*self._waiting, *self._requests)
@@ -53,6 +60,13 @@ class RestorationQueue:
             self.counts["no_room"] += 1
         self._waiting.append(entry)
         return entry.deadline is not None
+
+    def _room(self, time_left: float, max_delay: float, now: float) -> int:
+        """Every frame behind a restoration waits for it. So one that is slow, and slower than the camera, is rare."""
+        period = (self._arrivals[-1] - self._arrivals[0]) / max(len(self._arrivals) - 1, 1)
+        if self._work_time > max(SLOW_SHARE * max_delay, period):
+            return int(now > self._last_answer + REST * min(self._work_time, max_delay))
+        return 2 if 2.5 * self._work_time < time_left else 1  # a second request must not wait itself late
 
     def answer(self, frame: Frame, eye: int, now: float) -> None:
         for position, entry in enumerate(self._requests):

@@ -1,6 +1,9 @@
 """One result per frame from three witnesses: the raw pixels, the restored frame and the second look."""
 
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 import cv2
 import numpy as np
@@ -23,6 +26,7 @@ MOST_OVERHANG = 0.12  # marker sides beyond the frame's edge: about the border, 
 # Chances that a random payload would decode as well as a detection did:
 CERTAIN, ENOUGH_IF_RESTORED, ENOUGH_IF_RAW = 1e-7, 1e-5, 1e-2
 LEAST_RESTORED_MARGIN = 10  # grey levels
+CHEAP_FRAME, LENIENCE_IN_BRIEF = 640 * 480, 1.25  # pixels; on the width of a crisp edge
 
 
 @dataclass(frozen=True)
@@ -33,11 +37,16 @@ class SecondLookNetworks:
 
 @dataclass(frozen=True)
 class Glance:
-    """What can be known from the raw frame alone, while its restoration is still under way."""
+    """What can be known from the raw frame alone. It is worked out while the frame's restoration is under way."""
 
     grey: Array
-    markers: list[Marker]
-    proposals: list[Array]
+    brief: bool
+    stock: Future[list[Marker]]
+    proposals: Callable[[], list[Array]]
+
+    @cached_property
+    def markers(self) -> list[Marker]:
+        return _measured(self.grey, self.stock.result())
 
 
 class MarkerDetector:
@@ -50,18 +59,23 @@ class MarkerDetector:
         self._layouts = [family(name) for name in dict.fromkeys(settings.family)]
         self._stock = [stock_detector(layout.name) for layout in self._layouts]
         self._history = History()
+        self._helper = ThreadPoolExecutor(1, "stock")  # the stock detectors use one core, and are not thread-safe
 
-    def glance(self, raw: Array) -> Glance:
-        grey = to_grey(raw)
-        proposals = list(propose(self._networks.finder, grey)) if self._networks else []
-        return Glance(grey, _measured(grey, self._stock_markers(grey)), proposals)
+    def glance(self, raw: Array, sharp: bool = False) -> Glance:
+        """Returns at once. A large frame that the gate calls `sharp` gets only a brief second look."""
+        grey, networks = to_grey(raw), self._networks
+        brief = sharp and grey.size > CHEAP_FRAME and not self.settings.second_look.thorough
+        proposals = cache(lambda: list(propose(networks.finder, grey, brief)) if networks else [])
+        return Glance(grey, brief, self._helper.submit(self._stock_markers, grey), proposals)
 
     def conclude(self, glance: Glance, restored: Array | None = None) -> list[Marker]:
-        grey, sure = glance.grey, [marker for marker in glance.markers if _is_sure(marker)]
-        in_restored = [] if restored is None else self._stock_markers(to_grey(restored))
+        searching = None if restored is None else self._helper.submit(self._stock_markers, to_grey(restored))
+        grey, proposals = glance.grey, glance.proposals()
+        sure = [marker for marker in glance.markers if _is_sure(marker, glance.brief)]
+        in_restored = searching.result() if searching else []
         claims = [marker for marker in glance.markers if marker not in sure]
         claims += _measured(grey, [replace(marker, source="restored") for marker in in_restored])
-        places = [Place(marker.outline, marker) for marker in claims] + [Place(quad) for quad in glance.proposals]
+        places = [Place(marker.outline, marker) for marker in claims] + [Place(quad) for quad in proposals]
         budget = self.settings.second_look.max_crops
         reserve = min(2 * len(self._history), budget // 4)
         found, unused = self._looked_at(grey, places, sure, budget - reserve)
@@ -71,9 +85,13 @@ class MarkerDetector:
             self._history.remember(found)
         return sorted(self._wanted(found), key=lambda marker: (marker.family, marker.id))
 
+    def forget(self) -> None:
+        """For a frame that does not follow the last one."""
+        self._history = History()
+
     def _looked_at(self, grey: Array, places: list[Place], known: list[Marker], crops: int) -> tuple[list[Marker], int]:
         """The known markers and those at the places, and how many crops are left."""
-        places = _worth_a_look(places, known, grey.shape)
+        places = _worth_a_look(places, known, grey.shape) if places else []
         if self._networks:
             # A certain claim only gets better corners from a look, so it is the first to go without.
             places.sort(key=lambda place: place.claim is not None and _chance(place.claim) < CERTAIN)
@@ -99,14 +117,14 @@ def _chance(marker: Marker) -> float:
     return chance_of_match(family(marker.family), marker.hamming)
 
 
-def _is_crisp(marker: Marker) -> bool:
+def _is_crisp(marker: Marker, lenience: float = 1.0) -> bool:
     """Whether its raw edges place the corners better than a restored crop would."""
     side = float(side_of(marker.corners))
-    return marker.source == "raw" and marker.edge_width < min(0.042 * side, 2 + 0.02 * side)
+    return marker.source == "raw" and marker.edge_width < lenience * min(0.042 * side, 2 + 0.02 * side)
 
 
-def _is_sure(marker: Marker) -> bool:
-    return _chance(marker) < CERTAIN and _is_crisp(marker)
+def _is_sure(marker: Marker, brief: bool) -> bool:
+    return _chance(marker) < CERTAIN and _is_crisp(marker, LENIENCE_IN_BRIEF if brief else 1)
 
 
 def _measured(grey: Array, markers: list[Marker]) -> list[Marker]:

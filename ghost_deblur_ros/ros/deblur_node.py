@@ -7,6 +7,7 @@ from typing import Any
 
 from ghost_deblur_ros.deblur.restorer import Restorer
 from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.pipeline import restorer_for
 from ghost_deblur_ros.ros.links import Links, Receiver, Sender
 from ghost_deblur_ros.ros.stage_node import StageNode
 from ghost_deblur_ros.topics import eye_prefixes
@@ -22,14 +23,14 @@ class DeblurNode(StageNode):
         super().__init__("deblur", **options)
         self._restorer: Restorer | None = None
         self._patience = FIRST_PATIENCE
-        if self.settings.deblur:
+        if self.settings.deblur:  # whatever gate.method is, since that can change
             self._load()
         for prefix in eye_prefixes(self.settings.camera.right_topic):
             sender = Sender(self, f"{prefix}image_deblurred", links)
             Receiver(self, f"{prefix}image_blurred", links, partial(self._hear, sender))
 
     def _load(self) -> Restorer:
-        self._restorer = restorer = Restorer(self.settings.model, self.settings.device)
+        self._restorer = restorer = restorer_for(self.worker, self.settings)
         self.health.device = restorer.description
         self.get_logger().info(f"restoring with {restorer.description}")
         return restorer

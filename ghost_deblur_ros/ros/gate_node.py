@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -85,6 +86,7 @@ class GateNode(StageNode):
             raise InputError(f"{self._eyes[0].topic}: {error}") from error
         self._gate.settings = self.settings.gate
         verdicts = [self._gate(frame.image) for frame in entry.frames]
+        entry.frames = [replace(frame, sharp=each.sharp) for frame, each in zip(entry.frames, verdicts, strict=True)]
         blurred = self.settings.deblur and any(verdict.blurred for verdict in verdicts)
         self.health.counts["blurred"] += blurred
         if blurred and not all(eye.deblurred.has_sender for eye in self._eyes):

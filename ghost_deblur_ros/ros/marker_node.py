@@ -9,6 +9,7 @@ import numpy as np
 from std_msgs.msg import String
 
 from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.gate.gate import Gate
 from ghost_deblur_ros.markers.detector import Glance
 from ghost_deblur_ros.pipeline import marker_detector
 from ghost_deblur_ros.poses.estimator import PoseEstimator
@@ -19,7 +20,7 @@ from ghost_deblur_ros.ros.messages import header_of, json_message
 from ghost_deblur_ros.ros.optional_messages import tag_detections
 from ghost_deblur_ros.ros.pose_outputs import PoseOutputs
 from ghost_deblur_ros.ros.stage_node import QUEUE_DEPTH, StageNode
-from ghost_deblur_ros.ros.worker import MOST_JOBS
+from ghost_deblur_ros.worker import MOST_JOBS
 
 RAW_FRAMES_KEPT = MOST_JOBS + 2
 
@@ -34,6 +35,7 @@ class MarkerNode(StageNode):
         super().__init__("markers", **options)
         self._poses, self._detector = PoseEstimator(self.settings), marker_detector(self.settings)
         self._calibration = Calibration(self, self.resolve_topic_name("image"))
+        self._gate: Gate | None = None  # for frames from another process
         self._raw: dict[tuple[int, str], RawFrame] = {}
         self.health.counts.update(markers=0, recovered=0)
         self._pose_outputs = PoseOutputs(self, has_world=bool(self._poses.tag_map.world))
@@ -45,11 +47,18 @@ class MarkerNode(StageNode):
         self._json = self.create_publisher(String, "markers_json", QUEUE_DEPTH)
 
     def _with_glance(self, frame: Frame) -> RawFrame:
-        return frame, cache(partial(self._detector.glance, frame.image))
+        return frame, cache(partial(self._glance, frame))
+
+    def _glance(self, frame: Frame) -> Glance:
+        sharp = frame.sharp
+        if sharp is None:
+            self._gate = self._gate or Gate(self.settings.gate, "cpu")
+            sharp = self._gate(frame.image).sharp
+        return self._detector.glance(frame.image, sharp)
 
     def _hear_blurred(self, frame: Frame) -> None:
         self._raw[frame.header] = _, glance = self._with_glance(frame)
-        self.worker.submit_spare(glance)  # while the frame is being restored
+        self.worker.submit_spare(lambda: glance().proposals())  # while the frame is being restored
         for header in list(self._raw)[:-RAW_FRAMES_KEPT]:
             self._raw.pop(header, None)
 
