@@ -1,32 +1,24 @@
-import ctypes
-import shutil
-import subprocess
-
 import cv2
 import numpy as np
 import pytest
-from helpers import background
+from helpers import background, compiled_for_the_cpu, run
 
 from ghost_deblur_ros.device import has_gpu
+from ghost_deblur_ros.files import WEIGHTS
 from ghost_deblur_ros.frame import to_grey
 from ghost_deblur_ros.gate.cuda_meter import KERNEL, THREADS, CudaMeter, cupy_launch
 from ghost_deblur_ros.gate.energies import CpuMeter
 from ghost_deblur_ros.gate.gate import Gate
+from ghost_deblur_ros.gate.noise import noise_sigma
+from ghost_deblur_ros.io.pictures import pictures_in, read_picture
 from ghost_deblur_ros.settings import GateSettings
+from ghost_deblur_ros.synthesis.degradation import degraded
 from ghost_deblur_ros.synthesis.drawing import TO_LINEAR, photograph
+from ghost_deblur_ros.synthesis.motion import with_noise
 
-CUDA_ON_A_CPU = """
-#define __device__
-#define __global__
-struct { int x, y; } blockIdx, blockDim, threadIdx;
-void atomicAdd(unsigned long long* total, unsigned long long value) { *total += value; }
-#include "%s"
+LAUNCHER = """
 extern "C" void launch(int columns, int rows, int threads, unsigned char* pixels, int* n, unsigned long long* sums) {
-    blockDim.x = threads;
-    for (blockIdx.y = 0; blockIdx.y < rows; ++blockIdx.y)
-        for (blockIdx.x = 0; blockIdx.x < columns; ++blockIdx.x)
-            for (threadIdx.x = 0; threadIdx.x < threads; ++threadIdx.x)
-                tile_sums(pixels, n[0], n[1], n[2], n[3], n[4], sums);
+    EACH_THREAD(columns, rows, threads) tile_sums(pixels, n[0], n[1], n[2], n[3], n[4], sums);
 }
 """
 
@@ -35,10 +27,7 @@ extern "C" void launch(int columns, int rows, int threads, unsigned char* pixels
 def cuda_meter(request, tmp_path_factory):
     if request.param == "gpu":
         return CudaMeter(cupy_launch()) if has_gpu() else pytest.skip("no GPU")
-    path = tmp_path_factory.mktemp("kernel") / "kernel.so"
-    compiler = [shutil.which("c++") or "g++", "-shared", "-fPIC", "-O1", "-x", "c++", "-", "-o", path]
-    subprocess.run(compiler, input=CUDA_ON_A_CPU % KERNEL, text=True, check=True)
-    library = ctypes.CDLL(str(path))
+    library = compiled_for_the_cpu(KERNEL, LAUNCHER, tmp_path_factory.mktemp("kernel"))
 
     def launch(grid, pixels, numbers, shape):
         sums = np.zeros(shape, np.int64)
@@ -82,3 +71,39 @@ def test_a_fixed_threshold_is_on_the_plain_variance():
 def test_a_blank_frame_is_left_alone_unless_all_are_restored():
     blank = np.zeros((240, 320), np.uint8)
     assert [Gate(GateSettings(method), "cpu")(blank).blurred for method in ("laplacian", "always")] == [False, True]
+
+
+@pytest.mark.parametrize("sigma", [5, 12, 25])
+def test_the_noise_estimate_is_within_a_tenth_beside_texture_and_clipping(sigma):
+    scene = background(2, 480, 640)
+    scene[:150], scene[300:, :300] = cv2.blur(scene[:150] // 2 + 64, (15, 15)), 255
+    assert noise_sigma(with_noise(scene, sigma, np.random.default_rng(0))) == pytest.approx(sigma, rel=0.1)
+
+
+def test_noise_does_not_pass_for_sharpness_in_a_faint_blurred_frame():
+    faint = cv2.blur(to_grey(background(3, 480, 640)), (15, 1)) // 2 + 60
+    assert Gate(GateSettings(), "cpu")(with_noise(faint, 14, np.random.default_rng(0))).blurred
+
+
+@pytest.mark.parametrize("shape", [(100, 150), (480, 640), (1080, 1920)])
+def test_the_learned_gate_tells_blur_from_noise_at_any_size(shape):
+    gate, rng = Gate(GateSettings(), "cpu"), np.random.default_rng(0)
+    gate.settings, scene = GateSettings("learned"), np.tile(background(7, 240, 320), (5, 6, 1))[: shape[0], : shape[1]]
+    pictures = scene, cv2.blur(scene, (17, 1)), cv2.GaussianBlur(scene, (0, 0), 4)
+    assert [gate(with_noise(each, 15, rng)).blurred for each in pictures] == [False, True, True]
+    assert (WEIGHTS / "gate.onnx").stat().st_size < 1e6
+
+
+def test_the_learned_gate_on_real_photos(real_data):
+    gate, rng = Gate(GateSettings("learned"), "cpu"), np.random.default_rng(0)
+    photos = map(read_picture, pictures_in(real_data / "photos_test")[:30])
+    assert (
+        np.mean([gate(degraded(photo, kind, rng)).blurred == kind for photo in photos for kind in (False, True)]) > 0.9
+    )
+
+
+def test_a_gate_of_ones_own_is_trained_and_used(tmp_path):
+    changes = "steps=120", "batch=8", "side=48", "fusion_pictures=20", "generated_backgrounds=3"
+    assert run("train", "gate", "--out", tmp_path, *(f"--set={each}" for each in changes)) == 0
+    gate, scene = Gate(GateSettings("learned", model=str(tmp_path / "gate.onnx")), "cpu"), background(9)
+    assert [gate(each).blurred for each in (scene, cv2.GaussianBlur(scene, (0, 0), 3))] == [False, True]

@@ -5,15 +5,18 @@ into tiles, and their curvature is regressed on their slope: contrast scales bot
 every tile, and what remains is one over the edges' width squared. The worst direction in the worst quarter counts.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
 
 import numpy as np
 
 from ghost_deblur_ros.device import resolve_device
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.frame import Array, to_grey
 from ghost_deblur_ros.gate.cuda_meter import CudaMeter, cupy_launch
 from ghost_deblur_ros.gate.energies import CpuMeter
+from ghost_deblur_ros.gate.learned import LearnedGate
+from ghost_deblur_ros.gate.noise import noise_sigma
 from ghost_deblur_ros.settings import GateSettings
 
 AUTOMATIC_THRESHOLD = 20.0
@@ -22,6 +25,9 @@ WORKING_SIDE = 800  # larger frames are binned: their lenses are not sharp to th
 FRAME_WEIGHT, DIRECTION_WEIGHT = 0.003, 0.01
 QUARTER_LENIENCE = 1.4  # sharp photos have soft parts too
 LEAST_VARIANCE, NOTHING_TO_BLUR = 1.0, 100.0
+# What white noise of unit variance gives: the mean curvature; by direction, the slope's variance and the covariance.
+CURVATURE_OF_NOISE, MOMENTS_OF_NOISE = 36, np.array([[3.0, 3.0, 2.6, 2.6], [4.9, 4.9, 2.8, 2.8]])
+NEGLIGIBLE_NOISE, SURE_SHARE_OF_NOISE = 0.003, 0.6  # texture inflates the estimate, and it counts to the fourth power
 
 
 @dataclass(frozen=True)
@@ -30,12 +36,18 @@ class Verdict:
     threshold: float
     blurred: bool
 
+    @property
+    def sharp(self) -> bool:
+        """By measurement too, and not only because `gate.method` is `never`."""
+        return not self.blurred and self.sharpness >= self.threshold
+
 
 class Gate:
     """`settings` may be replaced between frames."""
 
     def __init__(self, settings: GateSettings, device: str = "auto") -> None:
         self.settings = settings
+        self._learned = LearnedGate(settings.model) if settings.method == "learned" or settings.model else None
         self._meter: CpuMeter | CudaMeter = CpuMeter()
         self.description = self._meter.description
         if resolve_device(device) == "cuda":
@@ -47,18 +59,25 @@ class Gate:
 
     def __call__(self, image: Array) -> Verdict:
         settings = self.settings
-        if settings.threshold:
+        if settings.method == "learned":
+            self._learned = self._learned or LearnedGate(settings.model)
+            sharpness, threshold = (
+                100 * (1 - self._learned(image)),
+                100 * settings.sensitivity / (1 + settings.sensitivity),
+            )
+        elif settings.threshold:
             sharpness, threshold = self._meter.laplacian_variance(image), settings.threshold
         else:
-            energies = self._meter.tile_energies(image, -(-max(image.shape) // WORKING_SIDE))
-            sharpness, smallness = edge_sharpness(energies), max(SMALL_SIDE / max(image.shape), 1)
+            binning, smallness = -(-max(image.shape) // WORKING_SIDE), max(SMALL_SIDE / max(image.shape), 1)
+            energies = self._meter.tile_energies(image, binning)
+            sharpness = edge_sharpness(energies, lambda: noise_sigma(to_grey(image)) / binning)
             threshold = AUTOMATIC_THRESHOLD * settings.sensitivity * min(smallness**0.7, 1.7)
         return Verdict(
             sharpness, threshold, {"always": True, "never": False}.get(settings.method, sharpness < threshold)
         )
 
 
-def edge_sharpness(energies: Array) -> float:
+def edge_sharpness(energies: Array, noise: Callable[[], float]) -> float:
     """About 40 for a sharp photo, and 10 with 4 px of blur."""
     if min(energies.shape[2:]) < 4:
         return 0.0  # too small to judge, and cheap to restore
@@ -67,9 +86,13 @@ def edge_sharpness(energies: Array) -> float:
     ]
     centred = [quarter - quarter.mean(2, keepdims=True) for quarter in quarters]
     moments = np.array([(quarter[0] * quarter).mean(2) for quarter in centred])
-    whole = moments.mean(0)
-    if whole[0].max() < LEAST_VARIANCE:
+    # Noise differs from tile to tile by chance, which passes for crisp edges where the real ones are faint.
+    variance, most_noise = moments.mean(0)[0].max(), np.median(energies[1, 0]) / CURVATURE_OF_NOISE
+    by_chance = noise() ** 4 if most_noise**2 > NEGLIGIBLE_NOISE * variance else 0.0
+    if variance < LEAST_VARIANCE + 1.3 * MOMENTS_OF_NOISE[0].max() * by_chance:
         return NOTHING_TO_BLUR
+    moments[:, 1] -= SURE_SHARE_OF_NOISE * MOMENTS_OF_NOISE[1] * by_chance
+    whole = moments.mean(0)
     # A direction or a quarter with next to no edges says nothing by itself, so it leans on the rest.
     by_quarter = moments + FRAME_WEIGHT * whole + DIRECTION_WEIGHT * moments.mean(2, keepdims=True)
     whole = whole + DIRECTION_WEIGHT * whole.mean(1, keepdims=True)
