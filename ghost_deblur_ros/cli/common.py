@@ -3,14 +3,14 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import replace
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from tqdm import tqdm
 
-from ghost_deblur_ros.camera import is_rectified
 from ghost_deblur_ros.errors import InputError
+from ghost_deblur_ros.files import atomic
 from ghost_deblur_ros.io.pictures import SUFFIXES
 from ghost_deblur_ros.io.sources import Shot, Source, is_bag
 from ghost_deblur_ros.settings import Settings, load_settings
@@ -34,18 +34,31 @@ def settings_from(options: Namespace, changes: dict[str, Any] | None = None) -> 
     return load_settings(options.params_file, assignments(options) | given | (changes or {}))
 
 
-def for_source(settings: Settings, source: Source) -> Settings:
-    """Settles `camera.images: auto` by the source's topic, as the nodes do."""
-    images = "rectified" if is_rectified(settings.camera.images, source.topic) else "raw"
-    return replace(settings, camera=replace(settings.camera, images=images))
-
-
 def refuse_to_overwrite(source: Path, output: Path) -> None:
     if not (output.exists() and source.exists()):
         return
     is_read = output.suffix.lower() in SUFFIXES or is_bag(source)
     if output.samefile(source) or (is_read and output.parent.samefile(source)):
         raise InputError(f"{output} is part of the input; choose another output")
+
+
+@contextmanager
+def lines_out(options: Namespace) -> Iterator[TextIO]:
+    """The file that `--out` names, or standard output."""
+    if not (out := options.out):
+        yield sys.stdout
+        return
+    refuse_to_overwrite(options.input, out)
+    if out.is_dir():
+        raise InputError(f"--out must name a file, and {out} is a folder")
+    is_pipe_or_device = out.exists() and not out.is_file()
+    with nullcontext(out) if is_pipe_or_device else atomic(out) as path, path.open("w") as stream:
+        yield stream
+
+
+def origin_of(number: int, shot: Shot) -> dict[str, Any]:
+    where = {"file": shot.file.name} if shot.file else {"stamp_ns": shot.frame.stamp_ns} if shot.frame else {}
+    return {"frame": number, **where}
 
 
 def say(text: str) -> None:
@@ -55,6 +68,8 @@ def say(text: str) -> None:
 def with_progress(source: Source) -> Iterator[Shot]:
     """Reports unusable frames as they pass, and fails if there is no other kind."""
     usable, problems = 0, list[str]()
+    if source.note:
+        say(source.note)
     for shot in tqdm(source.shots, total=source.count or None, unit="frame", leave=False, disable=None):
         if shot.frame is None:
             problems.append(shot.problem)

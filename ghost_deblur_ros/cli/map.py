@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from ghost_deblur_ros.cli.common import for_source, refuse_to_overwrite, say, settings_from, with_progress
+from ghost_deblur_ros.cli.common import refuse_to_overwrite, say, settings_from, with_progress
 from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.io.sources import open_source
+from ghost_deblur_ros.io.sources import for_source, open_source
 from ghost_deblur_ros.pipeline import Pipeline
 from ghost_deblur_ros.poses.survey import Observation, View, survey
 from ghost_deblur_ros.poses.tag_map import write_tag_map

@@ -1,6 +1,7 @@
 """Writes camera frames to a new bag, or adds restored frames to a copy of one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,17 @@ from ghost_deblur_ros.files import atomic
 from ghost_deblur_ros.frame import Frame
 from ghost_deblur_ros.io.bags import Bag
 from ghost_deblur_ros.io.encodings import image_fields
-from ghost_deblur_ros.topics import CAMERA_INFO, IMAGE, info_topic_of, sibling_of
+from ghost_deblur_ros.rigid import Pose
+from ghost_deblur_ros.topics import CAMERA_INFO, IMAGE, POSE_STAMPED, info_topic_of, sibling_of
 
 BAG_VERSION: Any = 8  # the newest that Humble reads
+TRUTH_TOPIC = "/true_pose"
 
 
-def write_camera_bag(path: Path, topic: str, frames: Iterable[Frame], camera: Camera) -> None:
+def write_camera_bag(
+    path: Path, topic: str, frames: Iterable[Frame], camera: Camera, true_poses: Mapping[int, Pose] | None = None
+) -> None:
+    """`true_poses` are by stamp, and go to TRUTH_TOPIC."""
     store = get_typestore(Stores.ROS2_HUMBLE)
     with (
         atomic(path) as partial,
@@ -28,37 +34,57 @@ def write_camera_bag(path: Path, topic: str, frames: Iterable[Frame], camera: Ca
     ):
         infos = writer.add_connection(info_topic_of(topic), CAMERA_INFO, typestore=store)
         images = writer.add_connection(topic, IMAGE, typestore=store)
+        truths = writer.add_connection(TRUTH_TOPIC, POSE_STAMPED, typestore=store) if true_poses else None
         for frame in frames:
+            if truths and true_poses:
+                pose = _pose(store, replace(frame, frame_id="map"), true_poses[frame.stamp_ns])
+                writer.write(truths, frame.stamp_ns, store.serialize_cdr(pose, POSE_STAMPED))
             writer.write(infos, frame.stamp_ns, store.serialize_cdr(_info(store, frame, camera), CAMERA_INFO))
             writer.write(images, frame.stamp_ns, store.serialize_cdr(_image(store, frame), IMAGE))
 
 
-def copy_with_restored(bag: Bag, path: Path, topic: str, restore: Callable[[Connection, bytes], Frame | None]) -> str:
-    """Keeps the storage format and every message, and returns the name of the added topic."""
-    added, is_ros2, cameras = sibling_of(topic, "image_restored"), bag.reader.is2, bag.images(topic)
-    if added in bag.reader.topics:
-        raise InputError(f"{bag.path} already has a topic {added}")
+def copy_with_restored(
+    bag: Bag, path: Path, topics: list[str], restore: Callable[[Connection, bytes], Frame | None]
+) -> list[str]:
+    """Keeps the storage format and every message, and returns the names of the added topics."""
+    added, is_ros2 = _restored_topics(topics), bag.reader.is2
+    if taken := sorted(set(added) & set(bag.reader.topics)):
+        raise InputError(f"{bag.path} already has a topic {taken[0]}")
     if is_ros2 == (path.suffix == ".bag"):
         raise InputError(f"a bag keeps its format, so {path} must {'not ' * is_ros2}end in .bag")
     store = get_typestore(Stores.ROS2_HUMBLE if is_ros2 else Stores.ROS1_NOETIC)
     serialise = store.serialize_cdr if is_ros2 else store.serialize_ros1
     with atomic(path) as partial, _writer_like(bag, partial) as writer:
         copies = {id(each): _copied(writer, each, bag.reader.typestore) for each in bag.reader.connections}
-        restored = writer.add_connection(added, IMAGE, typestore=store, **_qos(cameras[0]))
+        restored: dict[int, Connection] = {}
+        for topic, name in zip(topics, added, strict=True):
+            output = writer.add_connection(name, IMAGE, typestore=store, **_qos(bag.images(topic)[0]))
+            restored |= {id(camera): output for camera in bag.images(topic)}
         for connection, time_ns, data in bag.records(bag.reader.connections):
             writer.write(copies[id(connection)], time_ns, data)
-            if connection in cameras and (frame := restore(connection, data)):
-                writer.write(restored, time_ns, serialise(_image(store, frame), IMAGE))
+            if id(connection) in restored and (frame := restore(connection, data)):
+                writer.write(restored[id(connection)], time_ns, serialise(_image(store, frame), IMAGE))
     return added
+
+
+def _restored_topics(topics: list[str]) -> list[str]:
+    """Beside each camera's topic. Cameras that share a namespace keep their own names."""
+    siblings = [sibling_of(topic, "image_restored") for topic in topics]
+    return [
+        sibling if siblings.count(sibling) == 1 else f"{topic.removesuffix('/compressed')}_restored"
+        for topic, sibling in zip(topics, siblings, strict=True)
+    ]
 
 
 def _writer_like(bag: Bag, path: Path) -> Any:
     if not bag.reader.is2:
         return rosbag1.Writer(path)
     is_mcap = bag.path.suffix == ".mcap" or any(bag.path.glob("*.mcap*"))
-    return rosbag2.Writer(
-        path, version=BAG_VERSION, storage_plugin=rosbag2.StoragePlugin["MCAP" if is_mcap else "SQLITE3"]
-    )
+    plugin = rosbag2.StoragePlugin["MCAP" if is_mcap else "SQLITE3"]
+    writer, original = rosbag2.Writer(path, version=BAG_VERSION, storage_plugin=plugin), bag.reader.readers[0]
+    if mode := getattr(original, "compression_mode", None):
+        writer.set_compression(rosbag2.CompressionMode[mode.upper()], rosbag2.CompressionFormat.ZSTD)
+    return writer
 
 
 def _qos(connection: Connection) -> dict[str, Any]:
@@ -95,3 +121,8 @@ def _info(store: Typestore, frame: Frame, camera: Camera) -> Any:
     return store.types[CAMERA_INFO](
         header=_header(store, frame), binning_x=0, binning_y=0, roi=whole_image, **info_fields(camera)
     )
+
+
+def _pose(store: Typestore, frame: Frame, pose: Pose) -> Any:
+    point, quaternion, both = (store.types[f"geometry_msgs/msg/{name}"] for name in ("Point", "Quaternion", "Pose"))
+    return store.types[POSE_STAMPED](_header(store, frame), both(point(*pose.position), quaternion(*pose.quaternion)))

@@ -3,6 +3,7 @@
 import io
 import re
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 
 import cv2
@@ -18,16 +19,31 @@ SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".
 
 def pictures_in(folder: Path) -> list[Path]:
     """In natural order, 2 before 10. Other files are left out, and so are hidden ones such as macOS's `._*`."""
+    return _pictures(folder, "*")
 
+
+def pictures_under(folder: Path) -> list[Path]:
+    """The same at any depth."""
+    return _pictures(folder, "**/*")
+
+
+def in_natural_order(paths: Iterable[Path]) -> list[Path]:
     def natural(path: Path) -> list[str | int]:
-        return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", path.name.lower())]
+        return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path).lower())]
+
+    return sorted(sorted(paths), key=natural)
+
+
+def _pictures(folder: Path, pattern: str) -> list[Path]:
+    def is_hidden(path: Path) -> bool:
+        return any(part.startswith(".") for part in path.relative_to(folder).parts)
 
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
-    paths = [path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES and not path.name.startswith(".")]
+    paths = [path for path in folder.glob(pattern) if path.suffix.lower() in SUFFIXES and not is_hidden(path)]
     if not paths:
         raise InputError(f"{folder} holds no images ({', '.join(sorted(SUFFIXES))})")
-    return sorted(sorted(paths), key=natural)
+    return in_natural_order(paths)
 
 
 def decode_picture(data: bytes) -> Array:

@@ -1,8 +1,8 @@
 """One way to read frames from a bag, a video, an image or a folder of images."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,9 +10,9 @@ from ghost_deblur_ros.camera import Camera, camera_from_info, is_rectified
 from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.frame import Frame
 from ghost_deblur_ros.io.encodings import decode_message
-from ghost_deblur_ros.io.pictures import SUFFIXES, pictures_in, read_picture
+from ghost_deblur_ros.io.pictures import SUFFIXES, pictures_in, pictures_under, read_picture
 from ghost_deblur_ros.io.videos import USUAL_RATE, Video
-from ghost_deblur_ros.settings import CameraSettings
+from ghost_deblur_ros.settings import CameraSettings, Settings
 
 if TYPE_CHECKING:
     from ghost_deblur_ros.io.bags import Bag
@@ -35,10 +35,23 @@ class Source:
     count: int
     rate: float = USUAL_RATE
     topic: str = ""
+    note: str = ""  # what the user should know about it
+    files: Sequence[Path] = ()  # if it is made of pictures
+
+
+def for_source(settings: Settings, source: Source) -> Settings:
+    """Settles `camera.images: auto` by the source's topic, as the nodes do."""
+    images = "rectified" if is_rectified(settings.camera.images, source.topic) else "raw"
+    return replace(settings, camera=replace(settings.camera, images=images))
 
 
 def is_bag(path: Path) -> bool:
-    return path.suffix.lower() in BAG_SUFFIXES or (path / "metadata.yaml").is_file()
+    return path.suffix.lower() in BAG_SUFFIXES or (path / "metadata.yaml").is_file() or _is_unfinished_bag(path)
+
+
+def _is_unfinished_bag(path: Path) -> bool:
+    """A recorder writes `metadata.yaml` last."""
+    return any(path.glob("*_0.mcap*")) or any(path.glob("*_0.db3*"))
 
 
 @contextmanager
@@ -52,14 +65,24 @@ def open_source(path: Path, topic: str = "", settings: CameraSettings | None = N
             topic = bag.camera_topic(topic)
             count, seconds = sum(each.msgcount for each in bag.images(topic)), bag.reader.duration / 1e9
             rate = (count - 1) / seconds if count > 1 and seconds > 1e-3 else USUAL_RATE
-            yield Source(_bag_shots(bag, topic, settings or CameraSettings()), count, rate, topic)
+            yield Source(_bag_shots(bag, topic, settings or CameraSettings()), count, rate, topic, bag.note)
     elif path.is_dir() or path.suffix.lower() in SUFFIXES:
-        files = pictures_in(path) if path.is_dir() else [path]
-        yield Source(map(_picture_shot, range(len(files)), files), len(files))
+        yield picture_source(_pictures_of(path))
     else:
         video = Video(path)
         shots = (Shot(Frame(image, round(number * 1e9 / video.rate))) for number, image in enumerate(video))
         yield Source(shots, video.count, video.rate)
+
+
+def picture_source(files: list[Path]) -> Source:
+    return Source(map(_picture_shot, range(len(files)), files), len(files), files=files)
+
+
+def _pictures_of(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    is_dataset = (path / "images").is_dir() and (path / "labels").is_dir()
+    return pictures_under(path / "images") if is_dataset else pictures_in(path)
 
 
 def _picture_shot(number: int, file: Path) -> Shot:
