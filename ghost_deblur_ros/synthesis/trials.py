@@ -10,6 +10,7 @@ from ghost_deblur_ros.frame import Array, to_grey
 from ghost_deblur_ros.geometry import UNIT_SQUARE, scaled, side_of
 from ghost_deblur_ros.markers.families import Family
 from ghost_deblur_ros.synthesis.drawing import TO_LINEAR, paste, photograph
+from ghost_deblur_ros.synthesis.motion import compressed
 
 PATH_STEPS, LEAST_INVALID_DISTANCE = 100, 3
 
@@ -43,9 +44,10 @@ def trial(
     *,
     count: int = 4,
     invalid_for: Sequence[Family] = (),
+    colour: bool = False,
 ) -> Trial:
-    """A mono JPEG of the background's size. With `invalid_for`, the squares are no markers of those families."""
-    linear, truth = TO_LINEAR[to_grey(background)][..., None], []
+    """A JPEG of the background's size. With `invalid_for`, the squares are no markers of those families."""
+    linear, truth = TO_LINEAR[background if colour else to_grey(background)[..., None]], []
     pitch = 2.0 * side * layout.cells / layout.corner_cells + blur
     columns, rows = np.maximum(np.array(linear.shape[1::-1]) // pitch, 1).astype(int)
     for spot in rng.permutation(columns * rows)[:count]:
@@ -62,9 +64,7 @@ def trial(
             linear, pattern, scaled(corners, layout.cells / layout.corner_cells), white, white * rng.uniform(0.02, 0.1)
         )
         truth += [] if invalid_for else [(marker_id, corners)]
-    image = photograph(smeared(linear, blur, rng), rng)
-    decoded = cv2.imdecode(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 90])[1], cv2.IMREAD_GRAYSCALE)
-    return Trial(np.asarray(decoded), truth)
+    return Trial(compressed(photograph(smeared(linear, blur, rng), rng), 90), truth)
 
 
 def smeared(linear: Array, length: float, rng: np.random.Generator) -> Array:
