@@ -2,12 +2,15 @@ import cv2
 import numpy as np
 import onnx
 import pytest
+from helpers import fruit_cuttings
 from onnx import TensorProto, helper, numpy_helper
 
 from ghost_deblur_ros import InputError, Pipeline
-from ghost_deblur_ros.orchard import detector
+from ghost_deblur_ros.orchard import yolo
 from ghost_deblur_ros.orchard.detector import CitrusDetector
+from ghost_deblur_ros.orchard.smoothing import Smoothing, mean_of_valid_neighbours
 from ghost_deblur_ros.settings import CitrusSettings
+from ghost_deblur_ros.synthesis.canopy import canopy
 
 
 def model_answering(path, output, **metadata):
@@ -42,6 +45,24 @@ def test_boxes_come_back_in_the_frames_pixels_with_the_models_names(tmp_path, ou
     assert objects[0].box == pytest.approx((240, 120, 400, 200))
 
 
+def test_tiles_find_small_fruit_once_in_a_large_frame():
+    image, _, boxes = canopy(fruit_cuttings(), (600, 1800), 20, 30, np.random.default_rng(0))
+    tiled, whole = (CitrusDetector(CitrusSettings(detail_side=side))(image) for side in (1800, 1))
+    centres = np.reshape([each.box for each in tiled], (-1, 2, 2)).mean(1)
+    hits = (np.linalg.norm(centres[:, None] - boxes.reshape(-1, 2, 2).mean(1), axis=2) < 5).sum(0)
+    assert np.mean(hits == 1) > 0.8 and len(whole) < len(tiled) / 2
+
+
+def test_the_mean_filter_counts_only_pixels_of_the_picture_and_follows_confidence():
+    image, smoothing = np.arange(0, 240, 20, dtype=np.uint8).reshape(3, 4), Smoothing()
+    means = mean_of_valid_neighbours(image)
+    assert (means[0, 0], means[0, 1], means[1, 1]) == (image[:2, :2].mean(), image[:2, :3].mean(), image[:, :3].mean())
+    for confidence, expected in ((0.0, means), (1.0, image)):
+        for _ in range(30):
+            smoothing.hear(np.array([confidence]))
+        assert np.array_equal(smoothing(image), expected)
+
+
 def test_other_files_are_refused(tmp_path):
     with pytest.raises(InputError, match="'segment'"):
         CitrusDetector(model_answering(tmp_path / "m.onnx", [[0]], task="segment"))
@@ -51,7 +72,7 @@ def test_other_files_are_refused(tmp_path):
 
 
 def test_everything_else_runs_without_the_bundled_model(monkeypatch, tmp_path, clip):
-    monkeypatch.setattr(detector, "BUNDLED_MODEL", tmp_path / "absent.onnx")
+    monkeypatch.setattr(yolo, "BUNDLED_MODEL", tmp_path / "absent.onnx")
     assert Pipeline()(clip[0][0].image).markers
     with pytest.raises(InputError, match=r"citrus\.model"):
         Pipeline(citrus=True)

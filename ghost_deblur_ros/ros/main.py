@@ -122,6 +122,7 @@ pipeline_node = partial(_main, "pipeline_node", partial(_run_stages, STAGES))
 deblur_node, marker_node, citrus_node, overlay_node, gate_node = (
     partial(_main, f"{name}_node", partial(_run_stages, (name,))) for name in STAGES
 )
+leaf_node = partial(_main, "leaf_node", partial(_run_stages, ("leaf",)))
 apriltag_node = partial(_main, "apriltag_node", _run_drop_in)
 player_node = partial(_main, "player_node", _run_player)
 open_rqt = partial(_main, "rqt", _run_rqt)

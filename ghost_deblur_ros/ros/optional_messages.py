@@ -57,7 +57,10 @@ def tag_poses(vision: ModuleType, header: Header, targets: list[Target]) -> Any:
 def object_detections(vision: ModuleType, header: Header, objects: list[Object]) -> Any:
     detections = []
     for each in objects:
-        (left, top, right, bottom), detection = each.box, vision.Detection2D(header=header)
+        (left, top, right, bottom), detection = (
+            each.box,
+            vision.Detection2D(header=header, id="" if each.id is None else str(each.id)),
+        )
         box, hypothesis = detection.bbox, vision.ObjectHypothesis(class_id=each.label, score=each.score)
         box.center.position.x, box.center.position.y = (left + right) / 2, (top + bottom) / 2
         box.size_x, box.size_y = right - left, bottom - top

@@ -1,0 +1,40 @@
+"""Names the disease of the leaf in each picture on `image`."""
+
+import time
+from functools import partial
+from typing import Any
+
+from std_msgs.msg import String
+
+from ghost_deblur_ros.device import resolve_device
+from ghost_deblur_ros.io.encodings import decode_message
+from ghost_deblur_ros.orchard.leaves import LeafClassifier
+from ghost_deblur_ros.ros.camera_input import subscribe_to_images
+from ghost_deblur_ros.ros.links import Links
+from ghost_deblur_ros.ros.messages import header_of, json_message
+from ghost_deblur_ros.ros.stage_node import QUEUE_DEPTH, StageNode
+
+
+class LeafNode(StageNode):
+    USES = ("leaf", "device")
+
+    def __init__(self, links: Links, **options: Any) -> None:
+        super().__init__("leaf", **options)
+        self._classify = LeafClassifier(self.settings.leaf.model, resolve_device(self.settings.device))
+        self._json = self.create_publisher(String, "leaf_json", QUEUE_DEPTH)
+        self._vision = self.optional_messages("vision_msgs", "the topic `leaf`")
+        if self._vision:
+            self._leaf = self.create_publisher(self._vision.Classification, "leaf", QUEUE_DEPTH)
+        subscribe_to_images(self, self.resolve_topic_name("image"), self._hear)
+
+    def _hear(self, message: Any) -> None:
+        self.worker.submit(partial(self._diagnose, message, time.monotonic()))
+
+    def _diagnose(self, message: Any, arrived: float) -> None:
+        frame = decode_message(message)
+        diagnosis = self._classify(frame.image)
+        if vision := self._vision:
+            results = [vision.ObjectHypothesis(class_id=name, score=score) for name, score in diagnosis.scores.items()]
+            self._leaf.publish(vision.Classification(header=header_of(frame), results=results))
+        self._json.publish(json_message(frame, diagnosis.record()))
+        self.health.finished(arrived)

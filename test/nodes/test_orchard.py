@@ -1,0 +1,45 @@
+import sys
+
+import numpy as np
+import pytest
+from helpers import background, fruit_cuttings
+
+from ghost_deblur_ros.evaluation.overlay import OBJECT
+from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.io.encodings import decode_message
+from ghost_deblur_ros.orchard.leaves import LeafClassifier
+from ghost_deblur_ros.synthesis.row import WIDTH, Row
+
+
+def test_fruit_is_tracked_counted_drawn_and_reset(rig):
+    pytest.importorskip("trackers")
+    from std_srvs.srv import Trigger
+
+    row = Row.planted(fruit_cuttings(), 2, np.random.default_rng(0))
+    frames = [Frame(row.panorama[:, 10 * number : 10 * number + WIDTH].copy(), number + 1) for number in range(6)]
+    counts, boxes = rig.listen("citrus_count", "std_msgs/UInt32"), rig.listen("citrus", "vision_msgs/Detection2DArray")
+    pictures, reset = (
+        rig.listen("image_annotated", "sensor_msgs/Image"),
+        rig.node.create_client(Trigger, "reset_citrus_count"),
+    )
+    rig.launch({"gate.method": "learned", "citrus.smoothing": True})
+    rig.play(rig.camera(), frames, counts)
+    rig.until(lambda: len(boxes) == len(frames))
+    ids = {each.id for message in boxes for each in message.detections} - {""}
+    assert counts[-1].data == len(ids) > 3
+    rig.until(lambda: any((decode_message(each).image == OBJECT).all(2).any() for each in list(pictures)))
+    assert reset.wait_for_service(60)
+    rig.until(reset.call_async(Trigger.Request()).done)
+    rig.until(lambda: counts[-1].data == 0)
+
+
+def test_the_leaf_node_answers_as_the_library_does_and_survives_junk(rig):
+    from sensor_msgs.msg import Image
+
+    answers, frame = rig.listen("leaf", "vision_msgs/Classification"), Frame(background(), 7, "hand")
+    remaps = ["--ros-args", "-r", f"__ns:=/{rig.name}", "-r", f"image:={rig.image_topic}", "-p", "device:=cpu"]
+    rig.start("leaf", [sys.executable, "-m", "ghost_deblur_ros.ros", "leaf_node", *remaps])
+    camera = rig.camera()
+    camera.publish(Image(width=64, height=64, encoding="mono8"))
+    rig.play(camera, [frame], answers)
+    assert (answers[0].header.frame_id, answers[0].results[0].class_id) == ("hand", LeafClassifier()(frame.image).label)
