@@ -4,6 +4,9 @@ import json
 
 from ghost_deblur_ros.declaration import declared
 from ghost_deblur_ros.settings import Settings
+from ghost_deblur_ros.training.detector.settings import DetectorSettings
+from ghost_deblur_ros.training.gate.settings import GateTrainingSettings
+from ghost_deblur_ros.training.leaf.settings import LeafTrainingSettings
 from ghost_deblur_ros.training.settings import TrainingSettings
 
 INTRODUCTION = """# Settings
@@ -37,4 +40,7 @@ def print_table(title: str, settings: object) -> None:
 
 print(INTRODUCTION)
 print_table("Pipeline", Settings())
-print_table("Training", TrainingSettings())
+print_table("Training a restorer, zoom or finder", TrainingSettings())
+print_table("Training the learned gate", GateTrainingSettings())
+print_table("Training a detector", DetectorSettings())
+print_table("Training the leaf ensemble", LeafTrainingSettings())

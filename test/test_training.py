@@ -24,6 +24,7 @@ from ghost_deblur_ros.synthesis.blur import camera_paths, expose
 from ghost_deblur_ros.synthesis.dice import Dice
 from ghost_deblur_ros.synthesis.scenes import WHOLE_FRAMES, make_scenes
 from ghost_deblur_ros.training.examples import Examples
+from ghost_deblur_ros.training.restorer_task import ContentLoss
 from ghost_deblur_ros.training.settings import TrainingSettings
 from ghost_deblur_ros.training.trainer import Trainer, train
 
@@ -43,8 +44,9 @@ def test_training_lowers_the_error_on_unseen_examples(tmp_path, architecture):
     unseen = Examples(replace(settings, seed=9, batch=8), 0, torch.device("cpu"))
     inputs, *targets = next(unseen.from_step(0))
     networks = NETWORKS[architecture](), load_network(find_checkpoint(train(settings, tmp_path)))
+    loss = ContentLoss(settings) if architecture == "swift" else unseen.task.loss
     with torch.no_grad():
-        before, after = (unseen.task.loss(network.train()(inputs), *targets) for network in networks)
+        before, after = (loss(network.train()(inputs), *targets) for network in networks)
     assert after < 0.9 * before
 
 

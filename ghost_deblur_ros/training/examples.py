@@ -1,6 +1,7 @@
 """The stream of training batches. Each is fixed by the seed and its step, so a resumed run sees the same ones."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -8,13 +9,13 @@ import torch
 from torch import Tensor
 
 from ghost_deblur_ros.deblur.checkpoint import ARCHITECTURES
-from ghost_deblur_ros.errors import InputError
+from ghost_deblur_ros.io.pairs import find_pairs
 from ghost_deblur_ros.io.pictures import pictures_in, read_picture
-from ghost_deblur_ros.synthesis.backgrounds import background_stock
+from ghost_deblur_ros.synthesis.backgrounds import background_stock, whole_pictures
 from ghost_deblur_ros.synthesis.dice import Dice
 from ghost_deblur_ros.synthesis.scenes import Scenes, make_scenes
 from ghost_deblur_ros.training import finder_task, restorer_task, zoom_task
-from ghost_deblur_ros.training.pairs import find_pairs, pair_scenes
+from ghost_deblur_ros.training.pairs import pair_scenes, photo_scenes
 from ghost_deblur_ros.training.settings import TrainingSettings
 
 TASKS = {"restorer": restorer_task, "zoom": zoom_task, "finder": finder_task}
@@ -24,15 +25,18 @@ INTERLEAVED = 6  # batches whose views take turns, so that no two steps in a row
 class Examples:
     def __init__(self, settings: TrainingSettings, rank: int, device: torch.device) -> None:
         traits = ARCHITECTURES[settings.architecture]
-        if settings.pairs and traits.role != "restorer":
-            raise InputError(f"pairs cannot train '{settings.architecture}', which needs the markers' corners")
         self.task, self._settings, self._rank, self._device = TASKS[traits.role], settings, rank, device
+        self._recipe = self.task.RECIPE
+        if traits.role == "restorer":
+            self._recipe = replace(self._recipe, side=settings.side, longest_blur=settings.longest_blur)
         self._pairs = find_pairs(Path(settings.pairs).expanduser()) if settings.pairs else []
-        photos = pictures_in(Path(settings.photos).expanduser()) if settings.photos else []
-        self._stock = background_stock(map(read_picture, photos), settings.generated_backgrounds, traits.channels).to(
-            device
-        )
-        self.description = f"{len(photos)} photos and {settings.generated_backgrounds} generated pictures"
+        files = pictures_in(Path(settings.photos).expanduser()) if settings.photos else []
+        photos, generated = map(read_picture, files), settings.generated_backgrounds
+        if settings.scenes == "photos":
+            self._photos = whole_pictures(photos, generated, settings.side)
+        else:
+            self._stock = background_stock(photos, generated, traits.channels).to(device)
+        self.description = f"{len(files)} photos and {generated} generated pictures"
         self.description += f", with {len(self._pairs)} real pairs" * bool(self._pairs)
 
     def from_step(self, first: int) -> Iterator[tuple[Tensor, ...]]:
@@ -49,6 +53,9 @@ class Examples:
         return Dice(self._settings.seed, self._rank, purpose, number, device=self._device)
 
     def _scenes(self, dice: Dice) -> Scenes:
-        if self._pairs and dice.rng.random() < self._settings.pairs_share:
-            return pair_scenes(self._pairs, self._settings.batch, self.task.RECIPE.side, dice)
-        return make_scenes(self._stock, self._settings.batch, self.task.RECIPE, dice)
+        settings = self._settings
+        if self._pairs and dice.rng.random() < settings.pairs_share:
+            return pair_scenes(self._pairs, settings.batch, settings.side, dice)
+        if settings.scenes == "photos":
+            return photo_scenes(self._photos, settings.batch, settings.side, settings.longest_blur, dice)
+        return make_scenes(self._stock, settings.batch, self._recipe, dice)

@@ -1,41 +1,48 @@
-"""The user's own blurred and sharp pairs, in the layout of GoPro and YorkTag."""
+"""Examples without pasted markers: patches of the user's real pairs, or photos blurred along camera paths."""
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 
 from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.frame import Array, to_bgr
-from ghost_deblur_ros.io.pictures import pictures_in, read_picture
+from ghost_deblur_ros.io.pairs import read_pair
+from ghost_deblur_ros.synthesis import motion
+from ghost_deblur_ros.synthesis.backgrounds import random_view
 from ghost_deblur_ros.synthesis.dice import Dice
 from ghost_deblur_ros.synthesis.scenes import Scenes
 
 
-def find_pairs(root: Path) -> list[tuple[Path, Path]]:
-    pairs = [
-        (path, folder.parent / "sharp" / path.name)
-        for folder in sorted(root.rglob("blur"))
-        for path in pictures_in(folder)
-    ]
-    if not pairs:
-        raise InputError(f"{root} has no `blur` folder beside a `sharp` folder")
-    for blurred, sharp in pairs:
-        if not sharp.is_file():
-            raise InputError(f"{blurred} has no partner {sharp}")
-    return pairs
-
-
 def pair_scenes(pairs: list[tuple[Path, Path]], count: int, side: int, dice: Dice) -> Scenes:
-    patches = np.stack([_patch(pairs[index], side, dice.rng) for index in dice.rng.integers(len(pairs), size=count)])
-    blurred, sharp = (dice.tensor(patches[..., ::-1]).permute(1, 0, 4, 2, 3) / 127.5 - 1).unbind()
+    return _scenes([_patch(pairs[index], side, dice.rng) for index in dice.rng.integers(len(pairs), size=count)], dice)
+
+
+def photo_scenes(photos: list[Array], count: int, side: int, longest_blur: float, dice: Dice) -> Scenes:
+    chosen = dice.rng.integers(len(photos), size=count)
+    return _scenes([_blurred_view(photos[index], side, longest_blur, dice.rng) for index in chosen], dice)
+
+
+def _scenes(patches: list[Array], dice: Dice) -> Scenes:
+    blurred, sharp = (dice.tensor(np.stack(patches)[..., ::-1]).permute(1, 0, 4, 2, 3) / 127.5 - 1).unbind()
     return Scenes(blurred, sharp, torch.zeros_like(sharp[:, :1]), [])
 
 
 def _patch(pair: tuple[Path, Path], side: int, rng: np.random.Generator) -> Array:
-    blurred_path, sharp_path = pair
-    blurred, sharp = to_bgr(read_picture(blurred_path)), to_bgr(read_picture(sharp_path))
-    if blurred.shape != sharp.shape or min(sharp.shape[:2]) < side:
-        raise InputError(f"{blurred_path} and {sharp_path} must have one size, of at least {side} px a side")
-    top, left = rng.integers(np.array(sharp.shape[:2]) - side + 1)
-    return np.stack([image[top : top + side, left : left + side] for image in (blurred, sharp)])
+    both = np.stack([to_bgr(image) for image in read_pair(*pair)])
+    if min(both.shape[1:3]) < side:
+        raise InputError(f"{pair[0]} and {pair[1]} must have at least {side} px a side")
+    top, left = rng.integers(np.array(both.shape[1:3]) - side + 1)
+    return both[:, top : top + side, left : left + side]
+
+
+def _blurred_view(photo: Array, side: int, longest_blur: float, rng: np.random.Generator) -> Array:
+    margin = side // 16
+    sharp = random_view(photo, side + 2 * margin, rng.uniform(0.65, 1.15), rng)
+    sharp = cv2.convertScaleAbs(sharp, alpha=rng.uniform(0.75, 1.1))
+    blurred = motion.along_trajectory(sharp, longest_blur * rng.random() ** 1.4, rng.random(), rng)
+    blurred = motion.with_noise(blurred, 2.5 * rng.random() ** 2, rng)
+    if rng.random() < 0.3:
+        blurred = motion.compressed(blurred, int(rng.integers(80, 98)))
+    return np.stack([blurred, sharp])[:, margin:-margin, margin:-margin]

@@ -13,17 +13,23 @@ from tqdm import tqdm
 
 from ghost_deblur_ros.deblur.checkpoint import find_checkpoint
 from ghost_deblur_ros.deblur.networks import NETWORKS, load_network, save_network
+from ghost_deblur_ros.deblur.networks.agg import Agg
+from ghost_deblur_ros.deblur.networks.ghost import Ghost
 from ghost_deblur_ros.deblur.networks.swift import Swift
 from ghost_deblur_ros.deblur.networks.zoom import Zoom
 from ghost_deblur_ros.device import resolve_device
 from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.files import atomic
+from ghost_deblur_ros.files import atomic, write_text
+from ghost_deblur_ros.training import restorer_task
+from ghost_deblur_ros.training.adversary import Discriminator
 from ghost_deblur_ros.training.examples import Examples
+from ghost_deblur_ros.training.learner import Learner
+from ghost_deblur_ros.training.runs import check_same, values_of
 from ghost_deblur_ros.training.settings import TrainingSettings
 from ghost_deblur_ros.training.validation import markers_recovered
 
-WARM_UP_STEPS, DECAY_SHARE = 200, 0.4
 FREE_ON_RESUME = {"steps", "device", "precision", "save_every", "validation_frames", "photos", "pairs"}
+CALIBRATION_BATCHES = 4
 
 
 def train(settings: TrainingSettings, folder: Path) -> Path:
@@ -39,13 +45,14 @@ class Trainer:
         self._settings, self._folder, self._rank, self._ranks, self._device = settings, folder, rank, ranks, device
         self.weights_path = folder / f"{settings.architecture}.safetensors"
         self._examples = Examples(settings, rank, device)
-        network, self._ancestry = _first_network(settings)
-        self._network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-        self._optimiser = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), weight_decay=0.02, fused=True)
+        task = self._examples.task
+        self._loss = restorer_task.ContentLoss(settings).to(device) if task is restorer_task else task.loss
+        network, self._ancestry = _first_network(settings, self._examples)
+        self._generator = Learner(network, settings, device)
+        self._adversary = Learner(Discriminator(), settings, device) if settings.loss.adversarial_weight else None
         self._step, self._log = 0, list[dict[str, float]]()
         if (folder / "state.pt").exists():
             self._resume()
-        self._model = nn.parallel.DistributedDataParallel(self._network) if ranks > 1 else self._network
 
     def run(self) -> None:
         settings, batches, losses = self._settings, self._examples.from_step(self._step), []
@@ -62,62 +69,63 @@ class Trainer:
 
     def _learn(self, inputs: Tensor, *targets: Tensor) -> Tensor:
         settings = self._settings
-        warm_up = (self._step + 1) / min(WARM_UP_STEPS, settings.steps / 10)
-        decay = (1 - self._step / settings.steps) / DECAY_SHARE
-        self._optimiser.param_groups[0]["lr"] = settings.learning_rate * min(warm_up, 1, decay)
         mixed = settings.precision == "mixed" or (settings.precision == "auto" and self._device.type == "cuda")
         with torch.autocast(self._device.type, torch.bfloat16, mixed):
-            output = self._model(inputs.contiguous(memory_format=torch.channels_last))
-        loss = self._examples.task.loss(output.float(), *targets)
-        self._optimiser.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(self._network.parameters(), 1.0)
-        self._optimiser.step()
+            output = self._generator.shared(inputs.contiguous(memory_format=torch.channels_last))
+        loss = self._loss(output.float(), *targets)
+        if adversary := self._adversary:
+            restored, sharp = map(self._loss.finished_part, (output.float(), targets[0]))
+            adversary.network.requires_grad_(True)
+            adversary.descend(adversary.shared(sharp, restored.detach()), self._step)
+            loss = loss + settings.loss.adversarial_weight * adversary.network.requires_grad_(False)(restored, sharp)
+        self._generator.descend(loss, self._step)
         return loss.detach()
 
     def _save(self, loss: float) -> None:
-        settings = self._settings
-        if not all(parameter.isfinite().all() for parameter in self._network.parameters()):
+        settings, network = self._settings, self._generator.network
+        if not all(parameter.isfinite().all() for parameter in network.parameters()):
             raise InputError(f"training diverged before step {self._step}; lower learning_rate")
         patches = self._step * settings.batch * self._ranks
         stage = f"{settings.architecture}: {patches:,} patches from {self._examples.description}, seed {settings.seed}"
-        save_network(self._network, self.weights_path, "; then ".join(filter(None, [self._ancestry, stage])))
+        stage += ", adversarially" * bool(self._adversary)
+        save_network(network, self.weights_path, "; then ".join(filter(None, [self._ancestry, stage])))
         validation = markers_recovered(self.weights_path, settings.validation_frames)
         self._log.append({"step": self._step, "loss": round(loss, 5), **validation})
-        state = {"network": self._network.state_dict(), "optimiser": self._optimiser.state_dict()}
+        state = self._generator.state() | ({"adversary": self._adversary.state()} if self._adversary else {})
         with atomic(self._folder / "state.pt") as partial:
-            torch.save({**state, "log": self._log, "settings": asdict(settings)}, partial)
-        with atomic(self._folder / "log.jsonl") as partial:
-            partial.write_text("".join(json.dumps(entry) + "\n" for entry in self._log))
+            torch.save({**state, "log": self._log, "settings": values_of(settings)}, partial)
+        write_text(self._folder / "log.jsonl", "".join(json.dumps(entry) + "\n" for entry in self._log))
 
     def _resume(self) -> None:
         state = torch.load(self._folder / "state.pt", self._device, weights_only=True)
-        for name, value in asdict(self._settings).items():
-            if name not in FREE_ON_RESUME and state["settings"].get(name, value) != value:
-                raise InputError(
-                    f"{self._folder} holds a run with {name} = {state['settings'][name]}; choose another folder"
-                )
-        self._network.load_state_dict(state["network"])
-        self._optimiser.load_state_dict(state["optimiser"])
+        check_same(self._folder, values_of(TrainingSettings()) | state["settings"], self._settings, FREE_ON_RESUME)
+        self._generator.resume(state)
+        if self._adversary:
+            self._adversary.resume(state["adversary"])
         self._step, self._log = state["log"][-1]["step"], state["log"]
 
 
-def _first_network(settings: TrainingSettings) -> tuple[nn.Module, str]:
+def _first_network(settings: TrainingSettings, examples: Examples) -> tuple[nn.Module, str]:
     """The network to start from, and its lineage."""
     torch.manual_seed(settings.seed)
-    network = NETWORKS[settings.architecture]()
+    network = NETWORKS[settings.architecture](**asdict(settings.agg) if settings.architecture == "agg" else {})
     if not settings.start_from:
         return network, ""
     checkpoint = find_checkpoint(settings.start_from)
     parent = load_network(checkpoint)
     if isinstance(network, Zoom) and isinstance(parent, Swift):
         network.inherit(parent)
-    elif checkpoint.architecture == settings.architecture:
-        network = parent
-    else:
+    elif isinstance(network, Agg) and type(parent) is Ghost:
+        batches = zip(range(CALIBRATION_BATCHES), examples.from_step(0), strict=False)
+        network.inherit(parent, torch.cat([batch[0][:4].cpu() for _, batch in batches]))
+    elif checkpoint.architecture != settings.architecture:
         raise InputError(
             f"start_from holds a '{checkpoint.architecture}', which cannot become a '{settings.architecture}'"
         )
+    elif parent.state_dict().keys() != network.state_dict().keys():
+        raise InputError("start_from has other agg.attention or agg.normalisation; start an ablation from ghost")
+    else:
+        network.load_state_dict(parent.state_dict())
     return network, checkpoint.lineage
 
 
