@@ -14,7 +14,7 @@ ARGUMENTS = {
     "camera_info": "Its CameraInfo topic (default: the image topic's sibling).",
     "family": "Marker families, separated by commas (default: tag36h11).",
     "tag_size": "Edge between a tag's corners, in metres; without it there are no poses.",
-    "model": "ghost, swift or a checkpoint's path (default: by device).",
+    "model": "ghost, agg, swift or a checkpoint's path (default: by device).",
     "device": "auto, cpu or cuda.",
     "params_file": "A parameter file, or a shipped one: landing.yaml, orchard.yaml. Arguments override it.",
     "bag": "A ROS 1 or ROS 2 bag to play in place of a camera.",

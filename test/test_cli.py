@@ -7,20 +7,14 @@ import cv2
 import numpy as np
 import pypdfium2
 import pytest
-from helpers import picture_of, square
-from rosbags.highlevel import AnyReader
+from helpers import messages_of, picture_of, run, square
 
 from ghost_deblur_ros import Pipeline
-from ghost_deblur_ros.cli.main import main
 from ghost_deblur_ros.geometry import side_of
 from ghost_deblur_ros.io.bag_writing import write_camera_bag
 from ghost_deblur_ros.io.sources import open_source
 from ghost_deblur_ros.io.videos import Video, write_video
 from ghost_deblur_ros.synthesis.flight import VGA
-
-
-def run(*arguments):
-    return main([str(argument) for argument in arguments])
 
 
 def detect(capsys, *arguments):
@@ -85,11 +79,6 @@ def test_videos_in_and_out(tmp_path, clip, capsys):
     assert (video.rate, len(list(video))) == (12, 3) and found(detect(capsys, tmp_path / "in.avi"))[0]
 
 
-def messages_of(path):
-    with AnyReader([path]) as reader:
-        return [(connection.topic, time, bytes(data)) for connection, time, data in reader.messages()]
-
-
 def test_a_restored_bag_keeps_every_message(bag, tmp_path, clip):
     assert run("restore", bag, tmp_path / "out") == 0
     assert [each for each in messages_of(tmp_path / "out") if each[0] != "/eye/image_restored"] == messages_of(bag)
@@ -125,6 +114,19 @@ def test_real_ros_1_bags(real_data, tmp_path, capsys):
         ("tags 5-1 --tag-size 0.1 --out out.pdf", "IDS must look like"),
         ("tags 600 --tag-size 0.1 --out out.pdf", "ids 0 to 586"),
         ("tags 1 --tag-size 0.5 --out out.pdf", "larger --paper"),
+        ("evaluate junk.png --out out", "not an image"),
+        ("evaluate bag --out junk.png", "must name a folder"),
+        ("evaluate bag --out bag", "part of the input"),
+        ("evaluate bag --truth /odom --out out", "no poses on /odom"),
+        ("evaluate bag --compare ghost --out out", "needs pairs"),
+        ("synth bag --out out --method boxes", "needs labels"),
+        ("synth bag --out out --method average", "too few frames"),
+        ("synth bag --out out --intensity 2", "within 0-1"),
+        ("synth junk.png --out bag", "already exists"),
+        ("export ghost --size big --out out.onnx", "1280x720"),
+        ("leaf bag --model junk.png", "not a usable ONNX file"),
+        ("train swfit --out out", "did you mean 'swift'"),
+        ("train leaf --out out", "--data"),
         ("train swift --photos absent --out out", "absent is not a folder"),
     ],
 )
@@ -171,3 +173,14 @@ def test_the_demo_says_so_when_it_runs_without_ros(tmp_path):
     output = subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ).stdout
     assert "without ROS" in output and "with deblurring" in output
     assert len(list(Video(tmp_path / "before_after.mp4"))) == 4
+    assert json.loads((tmp_path / "summary.json").read_text())["with"]["position_error_m"]["rms"] < 0.01
+
+
+def test_bench_gives_each_figure_with_the_machine(tmp_path, capsys):
+    (tmp_path / "slow.py").write_text("def reference(device):\n    return lambda image: image.astype(float)")
+    parts = ["--only=engines", "--only=rotation", "--baseline", tmp_path / "slow.py"]
+    assert run("bench", *parts, "--size=480p", "--runs=1", "--out", tmp_path / "bench.json") == 0
+    result = json.loads((tmp_path / "bench.json").read_text())
+    figures = {each["name"]: each["value"] for each in result["figures"]}
+    assert min(figures.values()) > 0 and {"ghost, faster than the baseline", "grid_sample on the CPU"} < set(figures)
+    assert result["machine"] in capsys.readouterr().out

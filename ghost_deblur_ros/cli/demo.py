@@ -9,12 +9,14 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from ghost_deblur_ros.cli.common import with_progress
 from ghost_deblur_ros.errors import InputError
+from ghost_deblur_ros.evaluation.evaluate import OUTPUTS, Request, evaluate
 from ghost_deblur_ros.evaluation.overlay import side_by_side
 from ghost_deblur_ros.files import atomic
 from ghost_deblur_ros.frame import Array, Frame
 from ghost_deblur_ros.geometry import same_place
-from ghost_deblur_ros.io.bag_writing import write_camera_bag
+from ghost_deblur_ros.io.bag_writing import TRUTH_TOPIC, write_camera_bag
 from ghost_deblur_ros.io.pictures import write_picture
 from ghost_deblur_ros.io.videos import write_video
 from ghost_deblur_ros.pipeline import Pipeline
@@ -36,7 +38,7 @@ def run(options: Namespace) -> None:
     flight = shaky_flight()
     flown = list(_bar("simulating", options.frames, flight.frames(options.frames, RATE)))
     frames, truths = [frame for frame, _ in flown], {frame.stamp_ns: pose for frame, pose in flown}
-    _write_inputs(out, flight, frames)
+    _write_inputs(out, flight, frames, truths)
 
     print("Loading the networks; the first start compiles them.")
     pipeline = Pipeline(out / "settings.yaml")
@@ -63,7 +65,9 @@ def run(options: Namespace) -> None:
     )
     print(f"  frames restored     {restored}, dropped {len(frames) - len(ours.records)}")
     print(f"  delay               {np.median(delays):.0f} ms median, {delays.max():.0f} ms at worst")
-    print(f"Watch {out / 'before_after.mp4'}, or look at {out / 'before_after.jpg'}")
+    print(f"Watch {out / 'before_after.mp4'}\n\nEvaluating the bag, as `ghost-deblur evaluate` does for yours.")
+    summary = evaluate(Request(out / "flight", pipeline.settings, truth=TRUTH_TOPIC), out, with_progress)
+    print(f"{summary['headline']}\nOpen {out / 'report.html'}")
 
 
 def _bar(title: str, total: int, items: object = None) -> tqdm:  # type: ignore[type-arg]
@@ -75,18 +79,18 @@ def _sustainable_rate(pipeline: Pipeline, flight: Flight, frames: list[Frame]) -
     return int(np.clip(HEADROOM / np.median(list(delays.values())), 1, RATE))
 
 
-def _write_inputs(out: Path, flight: Flight, frames: list[Frame]) -> None:
+def _write_inputs(out: Path, flight: Flight, frames: list[Frame], truths: dict[int, Pose]) -> None:
     settings = out / "settings.yaml"
     is_earlier_demo = settings.is_file() and settings.read_text() == SETTINGS
     if not is_earlier_demo and (
-        taken := [name for name in ("flight", "tags.yaml", "settings.yaml") if (out / name).exists()]
+        taken := [name for name in ("flight", "tags.yaml", "settings.yaml", *OUTPUTS) if (out / name).exists()]
     ):
         raise InputError(f"{out / taken[0]} exists and is not an earlier demo's; choose another --out")
     with atomic(settings) as partial:
         partial.write_text(SETTINGS)
     write_tag_map(out / "tags.yaml", flight.tags)
     shutil.rmtree(out / "flight", ignore_errors=True)
-    write_camera_bag(out / "flight", TOPIC, frames, flight.camera)
+    write_camera_bag(out / "flight", TOPIC, frames, flight.camera, truths)
 
 
 def _without_ros(pipeline: Pipeline, flight: Flight, frames: list[Frame], title: str) -> Replay:

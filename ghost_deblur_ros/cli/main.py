@@ -16,11 +16,17 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message}\n")
 
 
-def _add_input(command: argparse.ArgumentParser) -> None:
+def _add_input(command: argparse.ArgumentParser, several_topics: bool = False) -> None:
     command.add_argument("input", type=Path, metavar="INPUT", help="a bag, a video, an image or a folder of images")
-    command.add_argument("--topic", default="", help="the image topic, if a bag has several")
+    if several_topics:
+        command.add_argument("--topic", action="append", default=[], help="a bag's image topic; may be repeated")
+    else:
+        command.add_argument("--topic", default="", help="the image topic, if a bag has several")
+
+
+def _add_settings(command: argparse.ArgumentParser) -> None:
     command.add_argument("--params-file", type=Path, metavar="YAML", help="the same file as the launch takes")
-    command.add_argument("--model", help="ghost, swift or a checkpoint's path (default: by device)")
+    command.add_argument("--model", help="ghost, agg, swift or a checkpoint's path (default: by device)")
     command.add_argument("--device", help="auto, cpu or cuda")
     _add_set(command)
 
@@ -50,18 +56,52 @@ def parser() -> argparse.ArgumentParser:
 
     detect = command("detect", "write one JSON line per frame, with its markers and fruit")
     _add_input(detect)
+    _add_settings(detect)
     _add_tags(detect)
-    detect.add_argument("--citrus", action="store_true", help="detect fruit too")
+    detect.add_argument("--citrus", action="store_true", help="detect, track and count fruit too")
     detect.add_argument("--no-deblur", action="store_true", help="turn off both restorations")
     detect.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
 
     restore = command("restore", "restore the blurred frames, and pass the sharp ones through")
-    _add_input(restore)
+    _add_input(restore, several_topics=True)
+    _add_settings(restore)
     restore.add_argument("output", type=Path, metavar="OUTPUT", help="an image, a video, a new folder or a new bag")
     restore.add_argument("--always", action="store_true", help="restore sharp frames too")
 
+    evaluate = command("evaluate", "report what deblurring gains on a recording, or on pairs of pictures")
+    _add_input(evaluate)
+    _add_settings(evaluate)
+    _add_tags(evaluate)
+    evaluate.add_argument("--out", type=Path, required=True, metavar="DIR")
+    evaluate.add_argument("--citrus", action="store_true", help="detect fruit too; labelled boxes turn it on")
+    evaluate.add_argument("--realtime", action="store_true", help="play at the camera's rate, with deadlines and drops")
+    evaluate.add_argument("--truth", default="", metavar="TOPIC", help="a bag's topic of true poses")
+    evaluate.add_argument("--compare", action="append", default=[], metavar="MODEL", help="score it too, on pairs")
+    evaluate.add_argument(
+        "--scored-pairs", type=int, default=30, metavar="N", help="pairs that get the seven slow metrics (default: 30)"
+    )
+    evaluate.add_argument("--download", action="store_true", help="fetch VGG16 (550 MB) for DISTS and LPIPS")
+
+    synth = command("synth", "make blurred and sharp pairs from sharp photos or footage")
+    _add_input(synth)
+    synth.add_argument("--out", type=Path, required=True, metavar="DIR")
+    synth.add_argument("--method", default="trajectory", choices=["trajectory", "average", "jitter", "boxes", "rain"])
+    synth.add_argument("--intensity", default="0-1", help="from 0 to 1, or a range (default: 0-1)")
+    synth.add_argument(
+        "--length", metavar="PIXELS", help="such as 25 or 10-40 (default: by intensity and picture size)"
+    )
+    synth.add_argument("--frames", default="3-11", help="how many `average` takes (default: 3-11)")
+    synth.add_argument("--seed", type=int, default=0)
+
+    leaf = command("leaf", "write one JSON line per picture of a leaf, with its disease")
+    _add_input(leaf)
+    leaf.add_argument("--model", default="", metavar="ONNX", help="from `train leaf` (default: the bundled one)")
+    leaf.add_argument("--filters", action="store_true", help="compare the enhancement filters on the pictures instead")
+    leaf.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
+
     survey = command("map", "build a tag map from footage of the tags")
     _add_input(survey)
+    _add_settings(survey)
     _add_tags(survey)
     survey.add_argument("--origin", type=int, metavar="ID", help="the tag at the map's origin (default: the lowest id)")
     survey.add_argument("--out", type=Path, required=True, metavar="YAML")
@@ -75,12 +115,31 @@ def parser() -> argparse.ArgumentParser:
     )
     tags.add_argument("--out", type=Path, required=True, metavar="PDF")
 
-    train = command("train", "train a network; run it again to resume")
-    train.add_argument("settings", metavar="SETTINGS", help="a YAML file, or a shipped one: ghost, swift, zoom, finder")
+    train = command("train", "train a restorer, the learned gate, a detector or the leaf ensemble")
+    train.add_argument(
+        "settings", metavar="SETTINGS", help="a YAML file, or a shipped one, such as swift, agg, gate, detector or leaf"
+    )
+    train.add_argument(
+        "--data", metavar="PATH", help="a dataset with boxes for detector, or with class folders for leaf"
+    )
     train.add_argument("--photos", metavar="DIR", help="sharp photos to use as backgrounds")
     train.add_argument("--pairs", metavar="DIR", help="real pairs, in folders named blur and sharp")
     train.add_argument("--out", type=Path, required=True, metavar="DIR")
     _add_set(train)
+
+    export = command("export", "write a restorer as ONNX, for TensorRT and other runtimes")
+    export.add_argument("model", metavar="MODEL", help="ghost, agg, swift or a checkpoint's path")
+    export.add_argument("--size", metavar="WxH", help="fix the frame's size, padded up to multiples of 32")
+    export.add_argument("--out", type=Path, required=True, metavar="ONNX")
+
+    bench = command("bench", "time the engines, the pipeline, the command line and the nodes")
+    bench.add_argument("--only", action="append", choices=["engines", "pipeline", "command", "ros", "rotation"])
+    bench.add_argument("--size", action="append", choices=["480p", "720p", "1080p", "4k"], help="default: all but 4k")
+    bench.add_argument("--device", default="auto", help="auto, cpu or cuda")
+    bench.add_argument("--runs", type=int, default=15, help="for each median (default: 15)")
+    bench.add_argument("--photos", type=Path, metavar="DIR", help="backgrounds (default: generated ones)")
+    bench.add_argument("--baseline", type=Path, metavar="PY", help="a file whose reference(device) returns a restorer")
+    bench.add_argument("--out", type=Path, metavar="JSON")
 
     command("doctor", "check the interpreter, libraries, GPU, message packages and DDS profile")
     return root

@@ -16,27 +16,34 @@ WIDEST_PANEL, SUBPIXEL_BITS = 960, 4
 
 def side_by_side(raw: Array, restored: Array, record: Record, camera: Camera | None = None) -> Array:
     """`record` is a frame's JSON line."""
-    scale, markers = min(1, WIDEST_PANEL / raw.shape[1]), record["markers"]
-    left, right = (
-        to_bgr(cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)) for image in (raw, restored)
-    )
+    markers = record["markers"]
     in_raw = [marker for marker in markers if marker["source"] == "raw"]
-    for marker in in_raw:
-        _draw_marker(left, marker, scale)
-    for marker in markers:
-        _draw_marker(right, marker, scale)
-        if camera and "pose" in marker:
-            _draw_axes(right, marker, camera, scale)
-    for each in record.get("objects", ()):
-        x0, y0, x1, y1 = (round(edge * scale) for edge in each["box"])
-        cv2.rectangle(right, (x0, y0), (x1, y1), OBJECT, 2)
-        _label(right, f"{each['label']} {each['score']:.2f}", (x0, y0 - 3), OBJECT)
+    left, right = annotated(raw, {"markers": in_raw}), annotated(restored, record, camera)
     state = "restored" if record["restored"] else "passed through"
     _label(left, f"camera: {len(in_raw)} found", (4, 22), WHITE, 0.65)
     _label(
         right, f"{state}: {len(markers)} found, {len(markers) - len(in_raw)} of them recovered", (4, 22), WHITE, 0.65
     )
     return np.hstack([left, right])
+
+
+def annotated(image: Array, record: Record, camera: Camera | None = None) -> Array:
+    scale = min(1, WIDEST_PANEL / image.shape[1])
+    panel = to_bgr(cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
+    for marker in record["markers"]:
+        _draw_marker(panel, marker, scale)
+        if camera and "pose" in marker:
+            _draw_axes(panel, marker, camera, scale)
+    for each in record.get("objects", ()):
+        x0, y0, x1, y1 = (round(edge * scale) for edge in each["box"])
+        cv2.rectangle(panel, (x0, y0), (x1, y1), OBJECT, 2)
+        _label(
+            panel,
+            f"{each['label']} " + (f"#{each['id']}" if "id" in each else f"{each['score']:.2f}"),
+            (x0, y0 - 3),
+            OBJECT,
+        )
+    return panel
 
 
 def _polyline(panel: Array, points: Array, colour: tuple[int, int, int]) -> None:

@@ -1,0 +1,24 @@
+"""`ghost-deblur evaluate`."""
+
+from argparse import Namespace
+from dataclasses import fields
+from typing import Any
+
+from ghost_deblur_ros.cli.common import refuse_to_overwrite, say, settings_from, with_progress
+from ghost_deblur_ros.errors import InputError
+from ghost_deblur_ros.evaluation.evaluate import OUTPUTS, Request, evaluate
+
+
+def run(options: Namespace) -> None:
+    if options.out.is_file():
+        raise InputError(f"--out must name a folder, and {options.out} is a file")
+    if options.scored_pairs < 0:
+        raise InputError("--scored-pairs must not be negative")
+    for source in filter(None, (options.input, options.params_file)):
+        for name in OUTPUTS:
+            refuse_to_overwrite(source, options.out / name)
+    given: dict[str, Any] = vars(options) | {"settings": settings_from(options)}
+    if options.realtime:
+        say("playing the input twice at its own rate; keep the machine as busy as it will be on the robot")
+    summary = evaluate(Request(**{each.name: given[each.name] for each in fields(Request)}), options.out, with_progress)
+    print(f"{summary['headline']}\nOpen {options.out / 'report.html'}")

@@ -1,0 +1,1 @@
+"""`ghost-deblur bench`: times every interface."""

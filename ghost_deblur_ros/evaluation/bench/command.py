@@ -1,0 +1,37 @@
+"""Times the command line from start to exit, once the networks are compiled."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ghost_deblur_ros.errors import InputError
+from ghost_deblur_ros.evaluation.bench.frames import Frames
+from ghost_deblur_ros.evaluation.bench.timing import Figure, Plan, median_ms
+from ghost_deblur_ros.io.pictures import write_picture
+from ghost_deblur_ros.io.videos import USUAL_RATE, write_video
+
+VIDEO_FRAMES = 30
+
+
+def figures(frames: Frames, plan: Plan) -> Iterator[Figure]:
+    sharp, blurred = frames(blurred=False)[0], frames(blurred=True)[0]
+    with TemporaryDirectory() as folder:
+        picture, video, device = Path(folder, "in.jpg"), Path(folder, "in.avi"), f"--device={plan.device}"
+        write_picture(picture, blurred)
+        write_video(video, [sharp] * (VIDEO_FRAMES // 2) + [blurred] * (VIDEO_FRAMES // 2), USUAL_RATE)
+        commands = {
+            "--help": ["--help"],
+            "detect, one blurred picture": ["detect", picture, device],
+            "restore, one blurred picture": ["restore", picture, Path(folder, "out.jpg"), device],
+            f"detect, {VIDEO_FRAMES} frames of which half are blurred": ["detect", video, device],
+        }
+        for name, arguments in commands.items():
+            yield Figure(name, median_ms(_run, [arguments], min(plan.runs, 3), warm_up=int("frames" not in name)))
+
+
+def _run(arguments: list[str | Path]) -> None:
+    finished = subprocess.run([sys.executable, "-m", "ghost_deblur_ros", *arguments], capture_output=True, text=True)
+    if finished.returncode:
+        raise InputError(finished.stderr.strip())

@@ -1,0 +1,69 @@
+"""Times the restorers and the gates from Python, and compares each restorer with the processor's arithmetic limit."""
+
+import runpy
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+import torch
+from onnx import TensorProto, helper, numpy_helper
+from torch.utils.flop_counter import FlopCounterMode
+
+from ghost_deblur_ros import onnx_runtime
+from ghost_deblur_ros.deblur.checkpoint import ARCHITECTURES, SHIPPED, find_checkpoint
+from ghost_deblur_ros.deblur.networks import load_for_inference
+from ghost_deblur_ros.deblur.restorer import Restorer
+from ghost_deblur_ros.evaluation.bench.frames import Frames
+from ghost_deblur_ros.evaluation.bench.timing import Figure, Plan, median_ms
+from ghost_deblur_ros.frame import to_grey
+from ghost_deblur_ros.gate.gate import Gate
+from ghost_deblur_ros.settings import GateSettings
+
+MATRIX_SIDE = 1024
+
+
+def figures(frames: Frames, plan: Plan) -> Iterator[Figure]:
+    colour, baseline = frames(blurred=True)[:1], None
+    if plan.baseline:
+        baseline = median_ms(runpy.run_path(str(plan.baseline))["reference"](plan.device), colour, plan.runs, warm_up=1)
+        yield Figure("baseline", baseline)
+    for model in (name for name in SHIPPED if ARCHITECTURES[name].role == "restorer"):
+        restore = Restorer(model, plan.device)
+        yield Figure(restore.description, taken := median_ms(restore, colour, plan.runs))
+        yield Figure(f"{model}, mono", median_ms(restore, [to_grey(colour[0])], plan.runs, warm_up=1))
+        if baseline:
+            yield Figure(f"{model}, faster than the baseline", baseline / taken, "times")
+        rate = _multiplications_per_pixel(model) * colour[0].size / 3 / taken
+        yield Figure(f"{model}, arithmetic", rate / 1e6, "GMAC/s")
+        yield Figure(f"{model}, of the limit", 100 * rate / _limit(restore.description.split()[-1], plan.device), "%")
+    for method in ("laplacian", "learned"):
+        yield Figure(f"gate, {method}", median_ms(Gate(GateSettings(method), plan.device), colour, plan.runs))
+
+
+@cache
+def _multiplications_per_pixel(model: str) -> float:
+    network, side = load_for_inference(find_checkpoint(model)), 256
+    with FlopCounterMode(display=False) as counter, torch.no_grad():
+        network(torch.zeros(1, 3, side, side))
+    return counter.get_total_flops() / 2 / side**2
+
+
+@cache
+def _limit(precision: str, device: str) -> float:
+    """Multiplications a millisecond in one large product of matrices, which is what the hardware does best."""
+    if precision != "int8":
+        matrix = torch.ones(
+            (side := MATRIX_SIDE * (8 if device == "cuda" else 1)), side, dtype=getattr(torch, precision), device=device
+        )
+        return side**3 / median_ms(lambda each: (each @ each)[0, 0].item(), [matrix], 20)
+    shape = MATRIX_SIDE, MATRIX_SIDE
+    graph = helper.make_graph(
+        [helper.make_node("MatMulInteger", ["a", "b"], ["c"])],
+        "product",
+        [helper.make_tensor_value_info("a", TensorProto.UINT8, shape)],
+        [helper.make_tensor_value_info("c", TensorProto.INT32, shape)],
+        [numpy_helper.from_array(np.ones(shape, np.int8), "b")],
+    )
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+    session = onnx_runtime.open_session(model.SerializeToString())
+    return MATRIX_SIDE**3 / median_ms(lambda a: session.run(None, {"a": a}), [np.ones(shape, np.uint8)], 20)

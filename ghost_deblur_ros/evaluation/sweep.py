@@ -1,0 +1,54 @@
+"""What each share of restored frames would gain: a sample of the frames is tried both ways."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ghost_deblur_ros.deblur.restorer import Restorer
+from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.gate.gate import Verdict
+from ghost_deblur_ros.pipeline import marker_detector
+from ghost_deblur_ros.settings import Settings
+
+MOST_FRAMES = 100
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Entry i is for restoring the i most blurred of the sampled frames."""
+
+    relative_sharpness: Array  # of those frames, ascending; the gate restores those under 1
+    ours: Array  # markers found
+    whole_frames_alone: Array  # the same without the second look
+    stock: int
+
+    @property
+    def at_gate(self) -> int:
+        return int(np.searchsorted(self.relative_sharpness, 1))
+
+
+class Sweep:
+    def __init__(self, settings: Settings, frame_count: int) -> None:
+        self._restore, self._every = Restorer(settings.model, settings.device), frame_count // MOST_FRAMES + 1
+        self._detectors = marker_detector(settings), marker_detector(replace(settings, deblur=False))
+        self._rows: list[list[float]] = []
+
+    def add(self, number: int, raw: Array, verdict: Verdict, best: Array) -> None:
+        if number % self._every or len(self._rows) == MOST_FRAMES:
+            return
+        restored, row = self._restore(raw) if best is raw else best, [verdict.sharpness / verdict.threshold]
+        for detector in self._detectors:
+            glance = detector.glance(raw)
+            for witness in (None, restored):
+                detector.forget()  # or the first try would help the second
+                row.append(len(detector.conclude(glance, witness)))
+        self._rows.append(row)
+
+    def curve(self) -> Curve:
+        sharpness, passed, restored, stock, stock_restored = np.reshape(sorted(self._rows), (-1, 5)).T
+        return Curve(
+            sharpness,
+            passed.sum() + np.append(0, (restored - passed).cumsum()),
+            stock.sum() + np.append(0, (stock_restored - stock).cumsum()),
+            int(stock.sum()),
+        )

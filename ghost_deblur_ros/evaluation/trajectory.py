@@ -1,0 +1,75 @@
+"""The camera's path among the tags, and its error against a true one."""
+
+from array import array
+
+import numpy as np
+
+from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.result import Record
+from ghost_deblur_ros.rigid import rotation_from_quaternion
+
+LONGEST_GAP = 0.5  # s between two true poses that may be interpolated
+NOWHERE = np.full(3, np.nan)
+
+
+class Locator:
+    """In the tag map if there is one, and otherwise in the frame of the first tag that has a pose."""
+
+    def __init__(self, has_map: bool) -> None:
+        self.origin = "the tag map" if has_map else ""
+
+    def __call__(self, record: Record) -> Array:
+        if "camera_pose" in record:
+            return np.array(record["camera_pose"]["position"])
+        for marker in record["markers"]:
+            if pose := marker.get("pose"):
+                self.origin = self.origin or name_of(marker)
+                if name_of(marker) == self.origin:
+                    return -rotation_from_quaternion(np.array(pose["orientation"])).T @ pose["position"]
+        return NOWHERE
+
+
+def name_of(marker: Record) -> str:
+    return f"{marker['family']}:{marker['id']}"
+
+
+def truth_at(stamps: Array, track: Array) -> Array:
+    """(n, 3) from (m, 4) stamps and positions; NaN where they leave a gap."""
+    times = np.concatenate([[-np.inf], track[:, 0], [np.inf]])
+    before, after = times[np.searchsorted(times, stamps, "right") - 1], times[np.searchsorted(times, stamps)]
+    positions = np.full((len(stamps), 3), np.nan)
+    if (known := after - before <= LONGEST_GAP).any():
+        positions[known] = np.column_stack([np.interp(stamps[known], track[:, 0], axis) for axis in track[:, 1:].T])
+    return positions
+
+
+def aligned(truth: Array, paths: list[Array]) -> Array | None:
+    """The truth, moved rigidly onto all paths at once; None if they share fewer than three frames with it."""
+    source, target = np.tile(truth, (len(paths), 1)), np.vstack(paths)
+    shared = np.isfinite(source + target).all(1)
+    if shared.sum() < 3:
+        return None
+    source, target = source[shared], target[shared]
+    left, _, right = np.linalg.svd((source - source.mean(0)).T @ (target - target.mean(0)))
+    rotation = left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right
+    return (truth - source.mean(0)) @ rotation + target.mean(0)
+
+
+class Clock:
+    """Seconds since the first frame. Where stamps stand still or jump back, the camera's rate stands in."""
+
+    def __init__(self, rate: float, has_stamps: bool) -> None:
+        self._rate, self._has_stamps = rate, has_stamps
+        self._stamps, self._seconds, self._number = array("q"), 0.0, 0
+
+    @property
+    def stamps(self) -> Array:
+        return np.array(self._stamps) / 1e9
+
+    def __call__(self, number: int, stamp_ns: int) -> float:
+        if self._stamps:
+            step = (stamp_ns - self._stamps[-1]) / 1e9
+            self._seconds += step if self._has_stamps and step > 0 else (number - self._number) / self._rate
+        self._stamps.append(stamp_ns)
+        self._number = number
+        return self._seconds
