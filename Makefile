@@ -22,7 +22,7 @@ clean:
 	rm -rf .venv demo build *.egg-info
 
 # A sourced ROS brings its own rclpy and messages. Without one, they come from pip where wheels exist.
-.venv/.installed: setup.py constraints.txt
+.venv/.installed: setup.py requirements.txt constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --upgrade pip
 	$(INSTALL) --editable '.[orchard]'

@@ -1,9 +1,11 @@
 from glob import glob
+from pathlib import Path
 
 from setuptools import find_packages, setup
 
 NAME = "ghost_deblur_ros"
 NODES = ["pipeline", "gate", "deblur", "marker", "citrus", "overlay", "player", "apriltag", "leaf"]
+LIBRARIES = [line for line in Path(__file__).with_name("requirements.txt").read_text().splitlines() if line[0] != "#"]
 
 setup(
     name=NAME,
@@ -20,27 +22,7 @@ setup(
         (f"share/{NAME}/config", glob("config/*.*")),
         (f"share/{NAME}/config/training", glob("config/training/*.yaml")),
     ],
-    install_requires=[
-        "jinja2>=3",
-        "matplotlib>=3.5",
-        "mcap>=1.1",
-        "numpy>=1.21",
-        "onnx>=1.16",
-        "onnxruntime>=1.18",
-        "opencv-python>=4.7",
-        "openvino>=2024.6; platform_machine == 'x86_64'",
-        "pillow>=9",
-        "pupil-apriltags>=1.0.4.post10,<1.1",
-        "pycocotools>=2.0.7",
-        "pyyaml>=5.4",
-        "reportlab>=3.6",
-        "rosbags>=0.11",
-        "safetensors>=0.4",
-        "scikit-image>=0.19",
-        "scipy>=1.8",
-        "torch>=2.5",
-        "tqdm>=4.57",
-    ],
+    install_requires=["numpy>=1.21", "opencv-python>=4.7", "torch>=2.5", *LIBRARIES],
     extras_require={
         "cuda": ["cupy-cuda12x>=13"],
         "orchard": ["trackers>=2.6,<3"],

@@ -1,15 +1,23 @@
 #!/bin/sh
-# Checks and times the CUDA paths, then trains: gpu_check.sh PHOTO_DIR OUT_DIR [SECONDS_OF_TRAINING]
-# With DEVICE=cpu it rehearses the same steps. Training resumes if OUT_DIR holds an earlier run.
+# Checks and times the CUDA paths, then trains what a CPU leaves short: gpu_check.sh DATA OUT [SECONDS_OF_TRAINING]
+# DATA is the folder of public data. With DEVICE=cpu it rehearses the same steps. Runs in OUT are resumed.
 set -eu
-photos=$1 out=$2 seconds=${3:-300} device=${DEVICE:-cuda} python=${PYTHON:-python3}
+data=$1 out=$2 seconds=${3:-300} device=${DEVICE:-cuda} python=${PYTHON:-python3}
 export PYTHONPATH=".${PYTHONPATH:+:$PYTHONPATH}"
 mkdir -p "$out"
 
-"$python" -m pytest -q test/test_gate.py test/test_restorer.py -k 'kernel or cuda or half' | tee "$out/tests.txt"
-"$python" scripts/speed.py --device "$device" --runs "${RUNS:-30}" ${BASELINE:+--baseline "$BASELINE"} | tee "$out/speed.txt"
-for network in zoom finder; do
-    timeout "$seconds" "$python" -m ghost_deblur_ros train $network --photos "$photos" --out "$out/$network" \
-        --set start_from=$network --set seed=1 --set device="$device" ${STEPS:+--set steps="$STEPS"} &
-done
+"$python" -m pytest -q test/test_gate.py test/test_restorer.py test/test_published.py test/test_dfrcp.py \
+    -k 'kernel or cuda or half' | tee "$out/tests.txt"
+"$python" -m ghost_deblur_ros bench --device "$device" --only engines --only rotation --size "${SIZE:-720p}" \
+    --runs "${RUNS:-100}" ${BASELINE:+--baseline "$BASELINE"} | tee "$out/speed.txt"
+
+train() {
+    name=$1
+    shift
+    timeout "$seconds" "$python" -m ghost_deblur_ros train "$name" --out "$out/$name" --set device="$device" "$@" \
+        > "$out/$name.log" 2>&1 || echo "$name stopped early; see $out/$name.log"
+}
+train agg --photos "$data/photos" --set start_from=agg --set seed=1 --set views=8 \
+    --set batch="${BATCH:-16}" --set steps="${STEPS:-4000}" &
+train citrus --data "$data/citrus/closeups" --set epochs="${EPOCHS:-30}" &
 wait

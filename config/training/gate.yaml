@@ -2,6 +2,6 @@
 architecture: gate
 backbone: small
 side: 128
-steps: 3000
+steps: 4000
 batch: 32
 learning_rate: 0.004

@@ -59,17 +59,19 @@ class LivePipeline:
                     entry = _Passage([replace(shot.frame, frame_id=str(number))], time.monotonic())
                     entry.number, entry.camera, entry.timed = number, self._camera or shot.camera, Stopwatch()
                     self._workers["gate"].submit(partial(self._judge, entry))
-            while not all(self._is_idle() for _ in range(2)):  # twice, since a frame may be between two stages
-                time.sleep(0.01)
+            self._drain()
         finally:
             for worker in self._workers.values():
                 worker.stop(timeout=None)
         if self._errors:
             raise self._errors[0]
 
-    def _is_idle(self) -> bool:
-        time.sleep(0.01)
-        return self._queue.is_empty and all(worker.is_idle for worker in self._workers.values())
+    def _drain(self) -> None:
+        """The gate comes first, so each stage has had its last frame by the time it is waited for."""
+        for worker in self._workers.values():
+            while not (worker.is_idle and self._queue.is_empty):
+                time.sleep(0.01)
+            worker.stop(timeout=None)
 
     def _warmed_up(self, frame: Frame) -> float:
         """A node pays for its first frame once, and a short recording would count that heavily."""

@@ -11,11 +11,12 @@ import numpy as np
 
 from ghost_deblur_ros.frame import Array
 from ghost_deblur_ros.orchard.camera_motion import CameraMotion
-from ghost_deblur_ros.orchard.detector import CitrusDetector, Object
+from ghost_deblur_ros.orchard.detector import CitrusDetector, Object, are_parts
 from ghost_deblur_ros.settings import CitrusSettings
 
 CANNOT_COUNT = "fruit gets no ids and no count without `pip install 'ghost_deblur_ros[orchard]'`"
-SURE_SCORE, FRAMES_TO_COUNT, FRAMES_TO_FORGET = 0.4, 3, 60
+SURE_SCORE, FRAMES_TO_COUNT, FRAMES_TO_FORGET = 0.3, 3, 60
+SAME_FRUIT = 0.75
 BOX_GROWTH = 1.5  # the same fruit's boxes must still overlap when it is nearer than the foliage, or half hidden
 
 
@@ -63,8 +64,10 @@ class Tracker:
             self._forget()
             offset = np.zeros(2)
         objects = list(objects)
+        boxes, labels = np.reshape([each.box for each in objects], (-1, 4)), np.array([each.label for each in objects])
+        whole = ~are_parts(boxes, labels, SAME_FRUIT)  # a leaf across a fruit gives it several boxes
         for label in dict.fromkeys([*self._trackers, *(each.label for each in objects)]):
-            numbers = [number for number, each in enumerate(objects) if each.label == label]
+            numbers = [number for number, each in enumerate(objects) if each.label == label and whole[number]]
             for place, track in self._tracks(label, [objects[number] for number in numbers], offset):
                 if (label, track) not in self._ids:
                     self._ids[label, track] = self._counts.total()

@@ -14,7 +14,7 @@ from ghost_deblur_ros.settings import CitrusSettings
 LARGEST_TILE = 1024  # for a model of any size
 SMALL_SHARE = 0.25  # of the model's size: tiles report objects up to this, and overlap by as much
 LEAST_GAIN = 1.5  # in resolution, for tiles to be worth their time
-NESTED_SHARE = 0.85
+NESTED_SHARE, CLOSE_UP_SHARE = 0.85, 0.12  # of the smaller box; of the frame
 MOST_OBJECTS, SURE_SCORE = 300, 0.25
 
 
@@ -37,10 +37,11 @@ class CitrusDetector:
         image = self._smoothing(image) if self.settings.smoothing else image
         rows = self._model(image, self._model.size, self.settings.min_score)
         scale = min((self.settings.detail_side or self._model.detail_side) / max(image.shape), 1)
-        if scale > LEAST_GAIN * (self._model.size / image.shape[1::-1]).min():
-            rows = _without_parts(
-                _strongest(np.vstack([rows, self._in_tiles(image, scale)]), self.settings.max_overlap)
-            )
+        if scale > LEAST_GAIN * (self._model.size / image.shape[1::-1]).min() and (
+            self.settings.detail_side or not _is_close_up(rows, image.shape)
+        ):
+            rows = _strongest(np.vstack([rows, self._in_tiles(image, scale)]), self.settings.max_overlap)
+            rows = rows[~are_parts(rows[:, :4], rows[:, 5], NESTED_SHARE)]  # a tile may take a part for a small fruit
         rows = _strongest(rows, self.settings.max_overlap)
         self._smoothing.hear(rows[rows[:, 4] > SURE_SCORE, 4])
         return [Object(self.names[int(kind)], score, (x0, y0, x1, y1)) for x0, y0, x1, y1, score, kind in rows.tolist()]
@@ -62,16 +63,23 @@ class CitrusDetector:
         return np.vstack(found)
 
 
+def _is_close_up(rows: Array, shape: tuple[int, ...]) -> bool:
+    """Then tiles would only add specks and the rows behind."""
+    sure = rows[rows[:, 4] > SURE_SCORE]
+    sides = np.sqrt((sure[:, 2:4] - sure[:, :2]).prod(1))
+    return bool(len(sure) and np.percentile(sides, 25) > CLOSE_UP_SHARE * max(shape))
+
+
 def _starts(last: int, count: int) -> list[int]:
     return np.linspace(0, last, count).round().astype(int).tolist()
 
 
-def _without_parts(rows: Array) -> Array:
-    """A tile may take a part of a fruit for a small one, and the whole view two small ones for one. The surer stays."""
-    starts, ends = np.maximum(rows[:, None, :2], rows[:, :2]), np.minimum(rows[:, None, 2:4], rows[:, 2:4])
-    areas = (rows[:, 2:4] - rows[:, :2]).prod(1)
-    nested = (ends - starts).clip(0).prod(2) > NESTED_SHARE * np.minimum(areas[:, None], areas)
-    return rows[~np.tril(nested & (rows[:, None, 5] == rows[:, 5]), -1).any(1)]
+def are_parts(boxes: Array, classes: Array, share: float) -> Array:
+    """Which boxes, the surest first, share this much of the smaller one's area with a surer box of their class."""
+    starts, ends = np.maximum(boxes[:, None, :2], boxes[:, :2]), np.minimum(boxes[:, None, 2:], boxes[:, 2:])
+    areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
+    nested = (ends - starts).clip(0).prod(2) > share * np.minimum(areas[:, None], areas)
+    return np.tril(nested & (classes[:, None] == classes), -1).any(1)
 
 
 def _strongest(rows: Array, max_overlap: float) -> Array:

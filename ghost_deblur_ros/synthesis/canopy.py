@@ -7,18 +7,21 @@ import numpy as np
 
 from ghost_deblur_ros.frame import Array
 from ghost_deblur_ros.synthesis.leaves import dead_leaves
+from ghost_deblur_ros.synthesis.views import random_view
 
 CUT_SIDE, BOX_SIZE = 96, 1.2  # people draw the boxes of small fruit this much wider than the fruit
 LEAST_VISIBLE = 0.2
 SKY, SOIL, LEAF = (245, 215, 190), (105, 135, 160), (55, 105, 70)
+NOT_FRUIT = (45, 75, 110), (40, 35, 90), (130, 175, 205), (70, 160, 160), (45, 40, 170)  # dry leaves, bark, stones
 
 
 @dataclass
 class Cuttings:
-    """Pieces of labelled photos, each CUT_SIDE pixels square."""
+    """Fruit and foliage are pieces of labelled photos, each CUT_SIDE pixels square."""
 
     fruit: list[tuple[int, Array, Array]] = field(default_factory=list)  # class, pixels, mask
     foliage: list[Array] = field(default_factory=list)
+    scenery: list[Array] = field(default_factory=list)  # whole photos without fruit
 
     def add(self, image: Array, classes: Array, boxes: Array, rng: np.random.Generator) -> None:
         boxes, taken = boxes.round().astype(int).clip(0), np.zeros(image.shape[:2], bool)
@@ -61,7 +64,7 @@ def canopy(
         centre = centre + 0.85 * side * _direction(rng) if in_bunch else rng.uniform(0, shape[::-1])
         kind, pixels, mask = cuttings.fruit[rng.integers(len(cuttings.fruit))]
         size, turn = (side, round(side * rng.uniform(0.88, 1.12))), int(rng.integers(4))
-        pixels = np.rot90(pixels, turn) * np.exp(rng.uniform(-0.85, 0.5, 1).clip(max=0.2) + rng.normal(0, 0.06, 3))
+        pixels = np.rot90(pixels, turn) * np.exp(rng.uniform(-0.7, 0.5, 1).clip(max=0.2) + rng.normal(0, 0.06, 3))
         pixels = cv2.resize(
             (pixels + rng.uniform(0, 35) * rng.random()).clip(0, 255), size, interpolation=cv2.INTER_AREA
         )
@@ -89,6 +92,9 @@ def _foliage(cuttings: Cuttings, shape: tuple[int, int], fruit_side: float, rng:
     """Clumps of photographed and drawn leaves, with gaps that show sky or soil."""
     picture = dead_leaves(rng, *shape, tint=(SKY, SOIL, SOIL, LEAF)[rng.integers(4)])
     picture = cv2.addWeighted(picture, (contrast := rng.uniform(0.1, 1)), cv2.blur(picture, (99, 99)), 1 - contrast, 0)
+    if cuttings.scenery and rng.random() < 0.5:
+        photo = cuttings.scenery[rng.integers(len(cuttings.scenery))]
+        picture = random_view(photo, max(shape), rng.uniform(0.7, 1.8), rng)[: shape[0], : shape[1]].copy()
     clump, edge = max(2.5 * fruit_side, 24), rng.uniform(-0.5, 0.5) * min(shape) if rng.random() < 0.5 else -1e9
     across, tint = _direction(rng), np.array(LEAF) * np.exp(rng.normal(0, 0.3) + rng.normal(0, 0.12, 3))
     for _ in range(round(rng.uniform(3, 8) * shape[0] * shape[1] / clump**2)):
@@ -110,7 +116,27 @@ def _foliage(cuttings: Cuttings, shape: tuple[int, int], fruit_side: float, rng:
                 colour = tint * np.exp(rng.normal(0, 0.55) + rng.normal(0, 0.08, 3))
                 leaf = _leaf_outline(centre + rng.normal(0, side / 4, 2), fruit_side * 1.2, rng)
                 cv2.fillPoly(picture, [leaf], colour.tolist(), cv2.LINE_AA, 3)
+    for _ in range(round(rng.random() ** 2 * 0.6 * shape[0] * shape[1] / clump**2)):
+        _add_decoy(picture, fruit_side * rng.uniform(0.4, 1.5), rng)
     return picture
+
+
+def _add_decoy(picture: Array, side: float, rng: np.random.Generator) -> None:
+    """Or anything among leaves that is not green would be learnt as fruit."""
+    colour = np.multiply(
+        NOT_FRUIT[rng.integers(len(NOT_FRUIT))], np.exp(rng.normal(-0.1, 0.25) + rng.normal(0, 0.06, 3))
+    )
+    centre = rng.uniform(0, picture.shape[1::-1])
+    if rng.random() < 0.4:
+        cv2.ellipse(
+            picture,
+            (centre.tolist(), (side, side * rng.uniform(0.4, 1)), 180 * rng.random()),
+            colour.tolist(),
+            -1,
+            cv2.LINE_AA,
+        )
+    else:
+        cv2.fillPoly(picture, [_leaf_outline(centre, 1.4 * side, rng)], colour.tolist(), cv2.LINE_AA, 3)
 
 
 def _leaf_outline(centre: Array, length: float, rng: np.random.Generator) -> Array:

@@ -11,9 +11,10 @@ from torch import Tensor
 from ghost_deblur_ros.deblur.checkpoint import ARCHITECTURES
 from ghost_deblur_ros.io.pairs import find_pairs
 from ghost_deblur_ros.io.pictures import pictures_in, read_picture
-from ghost_deblur_ros.synthesis.backgrounds import background_stock, whole_pictures
+from ghost_deblur_ros.synthesis.backgrounds import background_stock
 from ghost_deblur_ros.synthesis.dice import Dice
 from ghost_deblur_ros.synthesis.scenes import Scenes, make_scenes
+from ghost_deblur_ros.synthesis.views import whole_pictures
 from ghost_deblur_ros.training import finder_task, restorer_task, zoom_task
 from ghost_deblur_ros.training.pairs import pair_scenes, photo_scenes
 from ghost_deblur_ros.training.settings import TrainingSettings

@@ -10,9 +10,9 @@ from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.frame import Array, to_bgr
 from ghost_deblur_ros.io.pairs import read_pair
 from ghost_deblur_ros.synthesis import motion
-from ghost_deblur_ros.synthesis.backgrounds import random_view
 from ghost_deblur_ros.synthesis.dice import Dice
 from ghost_deblur_ros.synthesis.scenes import Scenes
+from ghost_deblur_ros.synthesis.views import random_view
 
 
 def pair_scenes(pairs: list[tuple[Path, Path]], count: int, side: int, dice: Dice) -> Scenes:

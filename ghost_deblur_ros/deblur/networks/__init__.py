@@ -1,24 +1,22 @@
 """The networks, by the name that a checkpoint gives as its architecture."""
 
 import json
+from importlib import import_module
 from pathlib import Path
 
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from ghost_deblur_ros.deblur.checkpoint import FORMAT_VERSION, PUBLISHED, Checkpoint
+from ghost_deblur_ros.deblur.checkpoint import ARCHITECTURES, FORMAT_VERSION, PUBLISHED, Checkpoint
 from ghost_deblur_ros.deblur.networks.agg import Agg
-from ghost_deblur_ros.deblur.networks.finder import Finder
 from ghost_deblur_ros.deblur.networks.ghost import Ghost
-from ghost_deblur_ros.deblur.networks.published import Published, read_published
-from ghost_deblur_ros.deblur.networks.swift import Swift
-from ghost_deblur_ros.deblur.networks.zoom import Zoom
+from ghost_deblur_ros.deblur.networks.published import read_published
 from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.files import atomic
 
 NETWORKS: dict[str, type[nn.Module]] = {
-    kind.__name__.lower(): kind for kind in (Ghost, Agg, Swift, Zoom, Finder, Published)
+    name: getattr(import_module(f"{__name__}.{name}"), name.title()) for name in ARCHITECTURES
 }
 
 

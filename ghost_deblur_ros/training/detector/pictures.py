@@ -14,10 +14,11 @@ from ghost_deblur_ros.io.groups import folds_of
 from ghost_deblur_ros.io.labels import Dataset, Labelled, to_boxes, to_labels, write_labels
 from ghost_deblur_ros.io.pictures import pictures_in, read_picture, write_picture
 from ghost_deblur_ros.synthesis.canopy import Cuttings, canopy
+from ghost_deblur_ros.synthesis.views import random_view, whole_pictures
 from ghost_deblur_ros.training.detector.settings import DetectorSettings
 
 FRUIT_SIDES = (9, 70)
-BARE_SHARE = 0.1
+BARE_SHARE, VIEWS_OF_SCENERY = 0.1, 2
 
 
 def lay_out(dataset: Dataset, settings: DetectorSettings, folder: Path) -> None:
@@ -50,8 +51,10 @@ def _training_pictures(samples: list[Labelled], settings: DetectorSettings) -> I
             cuttings.add(image, sample.labels[:, 0], to_boxes(sample.labels, image.shape), rng)
         for _ in range(max(round(settings.pasted_scenes / len(samples)), 1)):  # as many real pictures as pasted ones
             yield image, sample.labels
-    for path in pictures_in(Path(settings.photos).expanduser()) if settings.photos else ():
-        yield to_bgr(read_picture(path)), np.zeros((0, 5))
+    files = pictures_in(Path(settings.photos).expanduser()) if settings.photos else []
+    cuttings.scenery = whole_pictures(map(read_picture, files), 0, side)
+    for photo in cuttings.scenery * VIEWS_OF_SCENERY:
+        yield random_view(photo, side, rng.uniform(0.6, 1.6), rng), np.zeros((0, 5))
     if settings.pasted_scenes and not cuttings.fruit:
         raise InputError(f"pasted_scenes needs whole orange or yellow fruit, and {settings.data} has none; set it to 0")
     for _ in range(settings.pasted_scenes):

@@ -17,6 +17,9 @@ class DetectorSettings:
     detail_side: int = setting(0, "What the model suggests for `citrus.detail_side`.", unit="px", within=(0, 8192))
     batch: int = setting(16, "Pictures per step, before pairing.", within=(2, 4096))
     learning_rate: float = setting(1e-3, "AdamW's peak rate.", within=(0, 1))
+    kept_share: float = setting(
+        0.0, "The result is a mean with the first weights, which count this much.", within=(0, 1)
+    )
     blurred_share: float = setting(0.5, "Share of the pictures that are blurred.", within=(0, 1))
     in_box_share: float = setting(0.2, "Share of those where only the objects are.", within=(0, 1))
     longest_blur: float = setting(0.07, "As a share of `side`.", within=(0.001, 0.5))

@@ -34,7 +34,7 @@ def train(settings: DetectorSettings, folder: Path) -> Path:
     if not settings.data:
         raise InputError("name the dataset with --data")
     folder, dataset, first = folder.resolve(), read_dataset(Path(settings.data).expanduser()), _first_weights(settings)
-    claim(folder, settings, free=("detail_side", "device", "data", "photos"))
+    claim(folder, settings, free=("detail_side", "kept_share", "device", "data", "photos"))
     if not (folder / "pictures").exists():
         lay_out(dataset, settings, folder / "pictures")
     lists = {"path": str(folder / "pictures"), "train": "train/images", "val": "held_out/images"}
@@ -43,6 +43,9 @@ def train(settings: DetectorSettings, folder: Path) -> Path:
         trainer = _Trainer(settings, folder, first)
     trainer.train()
     network = copy.deepcopy(trainer.ema.ema).float().cpu().eval()
+    for name, tensor in network.state_dict().items():
+        if tensor.is_floating_point() and name in first and first[name].shape == tensor.shape:
+            tensor.lerp_(first[name].float(), settings.kept_share)
     halved = {name: each.half() if each.is_floating_point() else each for name, each in network.state_dict().items()}
     save_tensors(halved, folder / "detector.safetensors", {"architecture": "detector"})
     export(network, dataset.names, settings, folder / "detector.onnx")

@@ -14,8 +14,8 @@ from ghost_deblur_ros.frame import Array, to_grey
 from ghost_deblur_ros.gate.learned import CROP_SIDE, evidence_of
 from ghost_deblur_ros.io.pictures import pictures_in, read_picture
 from ghost_deblur_ros.synthesis import motion
-from ghost_deblur_ros.synthesis.backgrounds import random_view, whole_pictures
 from ghost_deblur_ros.synthesis.degradation import degraded
+from ghost_deblur_ros.synthesis.views import random_view, whole_pictures
 from ghost_deblur_ros.training.backbones import Backbone
 from ghost_deblur_ros.training.classifying import DROPOUT, Head, balanced, fit, fitted_head, outputs_of
 from ghost_deblur_ros.training.gate.networks import SmallBackbone, WholeGate
@@ -23,6 +23,7 @@ from ghost_deblur_ros.training.gate.settings import GateTrainingSettings
 from ghost_deblur_ros.training.runs import claim
 
 PICTURE_SIDE, MARGIN = 352, 8
+OUT_OF_FOCUS_SHARE = 0.3
 FUSION_STEPS, FUSION_RATE = 1000, 0.02
 
 
@@ -82,6 +83,19 @@ def _example(photos: list[Array], side: int, blurred: bool, rng: np.random.Gener
     contrast = rng.uniform(0.35, 1.1)
     view = cv2.convertScaleAbs(view, alpha=contrast, beta=rng.uniform(0, max(255 * (1 - contrast), 0)))
     view = cv2.GaussianBlur(view, (0, 0), rng.uniform(0.1, 0.55))
+    if side == PICTURE_SIDE and rng.random() < OUT_OF_FOCUS_SHARE:  # a sharp subject before a soft background
+        subject = cv2.GaussianBlur(
+            cv2.circle(
+                np.zeros(view.shape, np.float32),
+                rng.integers(side // 4, 3 * side // 4, size=2).tolist(),
+                side // 5,
+                1,
+                -1,
+            ),
+            (0, 0),
+            3,
+        )
+        view = cv2.blendLinear(view, cv2.GaussianBlur(view, (0, 0), rng.uniform(1, 4)), subject, 1 - subject)
     view = degraded(view, blurred, rng, rng.choice([3, 17, 25]))
     view = motion.compressed(view, int(rng.integers(60, 98))) if rng.random() < 0.3 else view
     return view[MARGIN:-MARGIN, MARGIN:-MARGIN]
