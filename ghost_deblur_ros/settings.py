@@ -85,7 +85,9 @@ class AprilTagSettings:
 class SecondLookSettings:
     enabled: bool = setting(True, "Restore and decode crops of doubtful places.")
     max_crops: int = setting(160, "Most crops restored per frame, which bounds its time.", within=(1, 4096), live=True)
-    thorough: bool = setting(False, "Search sharp frames above VGA for markers under 25 px too.", live=True)
+    thorough: bool = setting(
+        False, "Search for markers under 25 px also in sharp frames above VGA, and when frames queue up.", live=True
+    )
     zoom: str = setting("zoom", "Weights of the network that restores crops.")
     finder: str = setting("finder", "Weights of the network that proposes places.")
 

@@ -55,6 +55,12 @@ class Worker:
         with self._changed:
             return not (self._jobs or self._urgent or self.busy_since)
 
+    @property
+    def is_behind(self) -> bool:
+        """Whether the next job has waited for a tenth of the time after which it would be dropped."""
+        with self._changed:
+            return bool(self._jobs) and time.monotonic() - self._jobs[0][0] > self._max_age() / 10
+
     def give_way(self, make: Callable[[], Made]) -> Made:
         """Lowers this worker's priority, and returns what `make` does, whose threads get that priority too."""
         self.submit_urgent(_lower_priority)

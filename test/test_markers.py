@@ -154,3 +154,12 @@ def test_corners_agree_with_the_apriltag_librarys_own(real_data):
             corners = np.array(re.findall(r"[\d.]+", line)[1:], float).reshape(4, 2)[::-1] - 0.5
             errors.append(np.linalg.norm(found - corners, axis=2).mean(1).min())
     assert len(errors) > 30 and np.median(errors) < 0.7 and np.mean(np.array(errors) < 2) > 0.85
+
+
+def test_a_brief_look_skips_small_places_but_not_for_long_and_never_if_thorough():
+    image = picture_of([("tag36h11", 5, square(300, 300, 15)), ("tag36h11", 6, square(500, 300, 60))], 5, (600, 800))
+    detect, thorough = (marker_detector(load_settings(None, {"second_look.thorough": each})) for each in (False, True))
+    assert ids(detect.conclude(detect.glance(image, sharp=True))) == [6]
+    assert ids(thorough.conclude(thorough.glance(image, sharp=True, hurried=True))) == [5, 6]
+    hurried = [ids(detect.conclude(detect.glance(image, hurried=True))) for _ in range(12)]
+    assert hurried[0] == [6] and hurried[-3:] == [[5, 6]] * 3

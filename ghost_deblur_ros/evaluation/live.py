@@ -82,7 +82,7 @@ class LivePipeline:
     def _judge(self, entry: _Passage) -> None:
         image = entry.frames[0].image
         verdict: Verdict = entry.timed("gate", self._gate, image)
-        entry.glance = cache(partial(self._markers.glance, image, verdict.sharp))
+        entry.glance = cache(lambda: self._markers.glance(image, verdict.sharp, self._workers["markers"].is_behind))
         if self._queue.add(entry, verdict.blurred and bool(self._restore), self._settings.max_delay, time.monotonic()):
             self._workers["deblur"].submit(partial(self._deblur, entry))
             self._workers["markers"].submit_spare(lambda: entry.glance().proposals())

@@ -26,6 +26,7 @@ MOST_OVERHANG = 0.12  # marker sides beyond the frame's edge: about the border, 
 # Chances that a random payload would decode as well as a detection did:
 CERTAIN, ENOUGH_IF_RESTORED, ENOUGH_IF_RAW = 1e-7, 1e-5, 1e-2
 LEAST_RESTORED_MARGIN = 10  # grey levels
+MOST_HURRIED = 9  # frames in a row; history carries small markers from one full search to the next
 CHEAP_FRAME, LENIENCE_IN_BRIEF = 640 * 480, 1.25  # pixels; on the width of a crisp edge
 
 
@@ -58,13 +59,15 @@ class MarkerDetector:
         self.settings, self._networks = settings, networks
         self._layouts = [family(name) for name in dict.fromkeys(settings.family)]
         self._stock = [stock_detector(layout.name) for layout in self._layouts]
-        self._history = History()
+        self._history, self._brief_in_a_row = History(), 0
         self._helper = ThreadPoolExecutor(1, "stock")  # the stock detectors use one core, and are not thread-safe
 
-    def glance(self, raw: Array, sharp: bool = False) -> Glance:
-        """Returns at once. A large frame that the gate calls `sharp` gets only a brief second look."""
+    def glance(self, raw: Array, sharp: bool = False, hurried: bool = False) -> Glance:
+        """Returns at once. The second look is brief if `hurried`, and in a large frame that the gate calls `sharp`."""
         grey, networks = to_grey(raw), self._networks
-        brief = sharp and grey.size > CHEAP_FRAME and not self.settings.second_look.thorough
+        hurried = hurried and self._brief_in_a_row < MOST_HURRIED
+        brief = (hurried or (sharp and grey.size > CHEAP_FRAME)) and not self.settings.second_look.thorough
+        self._brief_in_a_row = self._brief_in_a_row + 1 if brief else 0
         proposals = cache(lambda: list(propose(networks.finder, grey, brief)) if networks else [])
         return Glance(grey, brief, self._helper.submit(self._stock_markers, grey), proposals)
 

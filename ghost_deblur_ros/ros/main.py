@@ -58,6 +58,7 @@ def _stages(names: tuple[str, ...], **options: Any) -> list[Any]:
     from ghost_deblur_ros.ros.links import Links
 
     cv2.setNumThreads(1)  # the stages already run side by side
+    sys.setswitchinterval(0.001)  # a stage that returns from native code waits this long for another
     links = Links(in_process=len(names) > 1)
     return [
         getattr(import_module(f"{__package__}.{name}_node"), f"{name.title()}Node")(links, **options) for name in names

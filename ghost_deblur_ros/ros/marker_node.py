@@ -54,7 +54,7 @@ class MarkerNode(StageNode):
         if sharp is None:
             self._gate = self._gate or Gate(self.settings.gate, "cpu")
             sharp = self._gate(frame.image).sharp
-        return self._detector.glance(frame.image, sharp)
+        return self._detector.glance(frame.image, sharp, self.worker.is_behind)
 
     def _hear_blurred(self, frame: Frame) -> None:
         self._raw[frame.header] = _, glance = self._with_glance(frame)
