@@ -8,7 +8,7 @@ demo: .venv/.installed
 	$(BIN)/ghost-deblur demo
 
 test: lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.developing
 	$(BIN)/ruff check .

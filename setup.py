@@ -34,7 +34,7 @@ setup(
             "ros-jazzy-common-interfaces==5.3.6",
             "ros-jazzy-rmw-fastrtps-cpp==8.4.3",
         ],
-        "dev": ["mypy", "pypdfium2", "pytest", "ruff", "types-PyYAML", "types-reportlab", "types-tqdm"],
+        "dev": ["mypy", "pypdfium2", "pytest", "pytest-xdist", "ruff", "types-PyYAML", "types-reportlab", "types-tqdm"],
     },
     entry_points={
         "console_scripts": [

@@ -4,5 +4,3 @@
     max_delay: 1.0
     gate:
       sensitivity: 1.2  # foliage keeps much fine detail under blur
-    second_look:
-      max_crops: 48  # leaves time for the fruit detector

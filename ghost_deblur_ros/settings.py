@@ -86,7 +86,7 @@ class SecondLookSettings:
     enabled: bool = setting(True, "Restore and decode crops of doubtful places.")
     max_crops: int = setting(160, "Most crops restored per frame, which bounds its time.", within=(1, 4096), live=True)
     thorough: bool = setting(
-        False, "Search for markers under 25 px also in sharp frames above VGA, and when frames queue up.", live=True
+        False, "Search every frame for markers under 25 px, also when the view is known or frames queue up.", live=True
     )
     zoom: str = setting("zoom", "Weights of the network that restores crops.")
     finder: str = setting("finder", "Weights of the network that proposes places.")

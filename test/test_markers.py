@@ -159,7 +159,11 @@ def test_corners_agree_with_the_apriltag_librarys_own(real_data):
 def test_a_brief_look_skips_small_places_but_not_for_long_and_never_if_thorough():
     image = picture_of([("tag36h11", 5, square(300, 300, 15)), ("tag36h11", 6, square(500, 300, 60))], 5, (600, 800))
     detect, thorough = (marker_detector(load_settings(None, {"second_look.thorough": each})) for each in (False, True))
-    assert ids(detect.conclude(detect.glance(image, sharp=True))) == [6]
     assert ids(thorough.conclude(thorough.glance(image, sharp=True, hurried=True))) == [5, 6]
     hurried = [ids(detect.conclude(detect.glance(image, hurried=True))) for _ in range(12)]
     assert hurried[0] == [6] and hurried[-3:] == [[5, 6]] * 3
+    assert [detect.glance(each, sharp=True).brief for each in (image, image[:, ::-1], image[:, ::-1])] == [
+        True,
+        False,
+        True,
+    ]

@@ -7,6 +7,7 @@ from typing import Any
 from ghost_deblur_ros.cli.common import refuse_to_overwrite, say, settings_from, with_progress
 from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.evaluation.evaluate import OUTPUTS, Request, evaluate
+from ghost_deblur_ros.io.sources import is_bag
 
 
 def run(options: Namespace) -> None:
@@ -14,6 +15,8 @@ def run(options: Namespace) -> None:
         raise InputError(f"--out must name a folder, and {options.out} is a file")
     if options.scored_pairs < 0:
         raise InputError("--scored-pairs must not be negative")
+    if is_bag(options.input):
+        refuse_to_overwrite(options.input, options.out)
     for source in filter(None, (options.input, options.params_file)):
         for name in OUTPUTS:
             refuse_to_overwrite(source, options.out / name)

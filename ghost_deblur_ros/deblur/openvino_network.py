@@ -1,7 +1,7 @@
 """Runs a floating-point graph with OpenVINO, which is faster at it than ONNX Runtime and can use bfloat16."""
 
 import sys
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 from ghost_deblur_ros.device import usable_cores
 from ghost_deblur_ros.frame import Array
 
+KEPT_SIZES = 2
 CONVERTER = "openvino.tools.ovc"  # sends usage data when imported; OpenVINO runs without it
 
 
@@ -32,14 +33,19 @@ class OpenVinoNetwork:
     def __init__(self, graph: Path | bytes, *, exact: bool) -> None:
         core = _core()
         halved = not exact and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        options = {
+        self._options = {
             "INFERENCE_PRECISION_HINT": "bf16" if halved else "f32",
             "INFERENCE_NUM_THREADS": usable_cores(),
             "ENABLE_CPU_PINNING": False,
-            "CPU_RUNTIME_CACHE_CAPACITY": 1000,
         }
-        self._request = core.compile_model(core.read_model(graph), "CPU", options).create_infer_request()
+        self._model, self._request_for = core.read_model(graph), lru_cache(KEPT_SIZES)(self._compiled)
         self.description = f"OpenVINO, {'bfloat16' if halved else 'float32'}"
 
     def __call__(self, batch: Array) -> Array:
-        return self._request.infer([batch])[0]
+        return self._request_for(batch.shape).infer([batch])[0]
+
+    def _compiled(self, shape: tuple[int, ...]) -> Any:
+        """It takes half a second for each size, and then runs a third faster than a graph for any size."""
+        model = self._model.clone()
+        model.reshape(list(shape))
+        return _core().compile_model(model, "CPU", self._options).create_infer_request()

@@ -1,7 +1,6 @@
 """Splits pictures so that those of one leaf, tree or scene stay together; otherwise a test set leaks."""
 
 import csv
-import io
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,10 +15,11 @@ def groups_of(pictures: Sequence[Path], root: Path) -> list[str]:
     """From the `file` and `group` columns of `index.csv`. A picture that it does not list is a group by itself."""
     index, listed = root / "index.csv", {}
     if index.is_file():
-        rows = csv.DictReader(io.StringIO(read_text(index), newline=None), skipinitialspace=True, restval="")
+        lines = read_text(index).splitlines() or [""]
+        rows = csv.DictReader(lines, delimiter=max(",;\t", key=lines[0].count), skipinitialspace=True, restval="")
         rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or ()]
         if not {"file", "group"} <= set(rows.fieldnames):
-            raise InputError(f"{index} needs the columns `file` and `group`, separated by commas")
+            raise InputError(f"{index} needs the columns `file` and `group`, named in its first line")
         listed = {root / row["file"].strip().replace("\\", "/"): row["group"].strip() for row in rows}
         if listed.keys().isdisjoint(pictures):
             raise InputError(f"{index} lists none of the pictures; its `file` column is relative to {root}")

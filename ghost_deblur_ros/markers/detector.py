@@ -16,6 +16,7 @@ from ghost_deblur_ros.markers.evidence import chance_of_match
 from ghost_deblur_ros.markers.families import ARUCO_DICTIONARIES, family
 from ghost_deblur_ros.markers.history import History
 from ghost_deblur_ros.markers.marker import Marker
+from ghost_deblur_ros.markers.pacing import Pacing
 from ghost_deblur_ros.markers.proposals import Network, propose
 from ghost_deblur_ros.markers.reblur import explains_pixels
 from ghost_deblur_ros.markers.second_look import Place, examine
@@ -26,8 +27,7 @@ MOST_OVERHANG = 0.12  # marker sides beyond the frame's edge: about the border, 
 # Chances that a random payload would decode as well as a detection did:
 CERTAIN, ENOUGH_IF_RESTORED, ENOUGH_IF_RAW = 1e-7, 1e-5, 1e-2
 LEAST_RESTORED_MARGIN = 10  # grey levels
-MOST_HURRIED = 9  # frames in a row; history carries small markers from one full search to the next
-CHEAP_FRAME, LENIENCE_IN_BRIEF = 640 * 480, 1.25  # pixels; on the width of a crisp edge
+LENIENCE_IN_BRIEF = 1.25  # on the width of a crisp edge
 
 
 @dataclass(frozen=True)
@@ -59,15 +59,13 @@ class MarkerDetector:
         self.settings, self._networks = settings, networks
         self._layouts = [family(name) for name in dict.fromkeys(settings.family)]
         self._stock = [stock_detector(layout.name) for layout in self._layouts]
-        self._history, self._brief_in_a_row = History(), 0
+        self._history, self._pacing = History(), Pacing()
         self._helper = ThreadPoolExecutor(1, "stock")  # the stock detectors use one core, and are not thread-safe
 
     def glance(self, raw: Array, sharp: bool = False, hurried: bool = False) -> Glance:
-        """Returns at once. The second look is brief if `hurried`, and in a large frame that the gate calls `sharp`."""
+        """Returns at once. `sharp` is the gate's verdict, and `hurried` says that frames queue up."""
         grey, networks = to_grey(raw), self._networks
-        hurried = hurried and self._brief_in_a_row < MOST_HURRIED
-        brief = (hurried or (sharp and grey.size > CHEAP_FRAME)) and not self.settings.second_look.thorough
-        self._brief_in_a_row = self._brief_in_a_row + 1 if brief else 0
+        brief = not self.settings.second_look.thorough and self._pacing.allows_brief(grey, sharp, hurried)
         proposals = cache(lambda: list(propose(networks.finder, grey, brief)) if networks else [])
         return Glance(grey, brief, self._helper.submit(self._stock_markers, grey), proposals)
 

@@ -10,6 +10,7 @@ from ghost_deblur_ros import Pipeline
 from ghost_deblur_ros.frame import Frame, to_grey
 from ghost_deblur_ros.io.bag_writing import write_camera_bag
 from ghost_deblur_ros.io.encodings import decode_message, stamp_ns
+from ghost_deblur_ros.synthesis.canopy import BOX_SIZE
 from ghost_deblur_ros.synthesis.flight import VGA
 
 
@@ -104,7 +105,8 @@ def test_citrus_runs_only_for_a_subscriber(rig, clip):
     rig.connect()
     rig.play(camera, [Frame(image, 5, "eye")], citrus)
     (fruit,) = citrus[0].detections
-    assert (fruit.bbox.center.position.x, fruit.bbox.size_y) == pytest.approx((400, 140), abs=15)
+    assert fruit.bbox.center.position.x == pytest.approx(400, abs=5)
+    assert fruit.bbox.size_y == pytest.approx(BOX_SIZE * 140, abs=15)
     assert fruit.results[0].hypothesis.class_id == "citrus" and stamps(citrus) == [5]
     assert rig.until(lambda: rig.status("citrus").get("frames", "0") != "0") and rig.status("citrus")["frames"] == "1"
 

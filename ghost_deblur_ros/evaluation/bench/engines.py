@@ -50,20 +50,22 @@ def _multiplications_per_pixel(model: str) -> float:
 
 @cache
 def _limit(precision: str, device: str) -> float:
-    """Multiplications a millisecond in one large product of matrices, which is what the hardware does best."""
+    """Multiplications a millisecond in one large matrix product, or in int8 one wide convolution."""
     if precision != "int8":
         matrix = torch.ones(
             (side := MATRIX_SIDE * (8 if device == "cuda" else 1)), side, dtype=getattr(torch, precision), device=device
         )
         return side**3 / median_ms(lambda each: (each @ each)[0, 0].item(), [matrix], 20)
-    shape = MATRIX_SIDE, MATRIX_SIDE
+    pixels, kernel = np.ones((1, 256, 64, 64), np.uint8), np.ones((256, 256, 3, 3), np.int8)
+    constants = {"kernel": kernel, "scale": np.float32(1), "zero": np.uint8(0), "signed_zero": np.int8(0)}
+    inputs = ["pixels", "scale", "zero", "kernel", "scale", "signed_zero", "scale", "zero"]
     graph = helper.make_graph(
-        [helper.make_node("MatMulInteger", ["a", "b"], ["c"])],
-        "product",
-        [helper.make_tensor_value_info("a", TensorProto.UINT8, shape)],
-        [helper.make_tensor_value_info("c", TensorProto.INT32, shape)],
-        [numpy_helper.from_array(np.ones(shape, np.int8), "b")],
+        [helper.make_node("QLinearConv", inputs, ["output"], pads=[1] * 4)],
+        "convolution",
+        [helper.make_tensor_value_info("pixels", TensorProto.UINT8, pixels.shape)],
+        [helper.make_tensor_value_info("output", TensorProto.UINT8, pixels.shape)],
+        [numpy_helper.from_array(np.asarray(value), name) for name, value in constants.items()],
     )
     model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
     session = onnx_runtime.open_session(model.SerializeToString())
-    return MATRIX_SIDE**3 / median_ms(lambda a: session.run(None, {"a": a}), [np.ones(shape, np.uint8)], 20)
+    return kernel.size * pixels[0, 0].size / median_ms(lambda each: session.run(None, {"pixels": each}), [pixels], 20)

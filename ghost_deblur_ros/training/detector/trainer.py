@@ -8,6 +8,7 @@ from unittest.mock import patch
 import numpy as np
 import torch
 import yaml
+from PIL import Image
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
@@ -24,7 +25,8 @@ from ghost_deblur_ros.training.detector.pictures import lay_out
 from ghost_deblur_ros.training.detector.settings import DetectorSettings
 from ghost_deblur_ros.training.runs import claim
 
-ultralytics = optional("ultralytics")
+with patch.object(Image, "open", Image.open):  # undoes its patch, which hides why a picture cannot be read
+    ultralytics = optional("ultralytics")
 ultralytics.settings.update({name: False for name, value in ultralytics.settings.items() if value is True})
 DetectionTrainer: Any = optional("ultralytics.models.yolo.detect").DetectionTrainer
 AUGMENTATION = {"scale": 0.5, "flipud": 0.3, "hsv_h": 0.02, "mosaic": 0.6, "close_mosaic": 0}

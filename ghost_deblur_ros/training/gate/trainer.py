@@ -23,7 +23,7 @@ from ghost_deblur_ros.training.gate.settings import GateTrainingSettings
 from ghost_deblur_ros.training.runs import claim
 
 PICTURE_SIDE, MARGIN = 352, 8
-OUT_OF_FOCUS_SHARE = 0.3
+OUT_OF_FOCUS_SHARE = 0.1
 FUSION_STEPS, FUSION_RATE = 1000, 0.02
 
 
