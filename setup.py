@@ -22,7 +22,7 @@ setup(
         (f"share/{NAME}/config", glob("config/*.*")),
         (f"share/{NAME}/config/training", glob("config/training/*.yaml")),
     ],
-    install_requires=["numpy>=1.21", "opencv-python>=4.7", "torch>=2.5", *LIBRARIES],
+    install_requires=["numpy>=1.21", "onnxruntime>=1.18", "opencv-python>=4.7", "torch>=2.5", *LIBRARIES],
     extras_require={
         "cuda": ["cupy-cuda12x>=13"],
         "orchard": ["trackers>=2.6,<3"],
