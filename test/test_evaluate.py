@@ -90,7 +90,7 @@ def test_pairs_give_the_papers_tables_and_never_a_partial_score(tmp_path, monkey
 
 
 def test_all_seven_metrics_fall_with_blur(monkeypatch):
-    vgg = pytest.importorskip("torchvision.models.vgg")
+    *_, vgg = map(pytest.importorskip, ("piq", "plenoptic", "torchmetrics", "torchvision.models.vgg"))
     monkeypatch.setattr(quality, "_vgg", lambda _: quality.SimpleNamespace(features=vgg.make_layers(vgg.cfgs["D"])))
     metrics, sharp = quality.SevenMetrics(), background(0, 176, 176)
     same, blurred = metrics(sharp, sharp), metrics(cv2.blur(sharp, (9, 9)), sharp)
