@@ -72,7 +72,8 @@ class Agg(Ghost):
         small = F.avg_pool2d(image, COARSE_FACTOR)
         height, width = small.shape[2:]
         below, right = ((SIDE_MULTIPLE - side % SIDE_MULTIPLE) % SIDE_MULTIPLE for side in (height, width))
-        restored = super().forward(F.pad(small, (0, right, 0, below), mode="replicate"))[:, :, :height, :width]
+        padded = F.pad(small.float(), (0, right, 0, below), mode="replicate")  # torch 2.5 cannot in float16 on a CPU
+        restored = super().forward(padded.to(small.dtype))[:, :, :height, :width]
         return F.interpolate(restored - small, scale_factor=COARSE_FACTOR, mode="bilinear")
 
     @torch.no_grad()
