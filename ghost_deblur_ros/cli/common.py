@@ -57,8 +57,7 @@ def lines_out(options: Namespace) -> Iterator[TextIO]:
 
 
 def origin_of(number: int, shot: Shot) -> dict[str, Any]:
-    where = {"file": shot.file.name} if shot.file else {"stamp_ns": shot.frame.stamp_ns} if shot.frame else {}
-    return {"frame": number, **where}
+    return {"frame": number, **shot.origin}
 
 
 def say(text: str) -> None:

@@ -25,7 +25,7 @@ class CpuNetwork:
                 return
         from ghost_deblur_ros.deblur.export import compiled
 
-        graph = compiled(checkpoint, int8=self._traits.int8_on_cpu)
+        graph = compiled(checkpoint)
         if cached:
             with suppress(OSError), atomic(path) as partial:  # a read-only system compiles at every start
                 partial.write_bytes(graph)

@@ -28,12 +28,12 @@ def for_other_runtimes(checkpoint: Checkpoint, size: tuple[int, int] | None = No
     return bytes(model.SerializeToString())
 
 
-def compiled(checkpoint: Checkpoint, *, int8: bool) -> bytes:
+def compiled(checkpoint: Checkpoint) -> bytes:
     """A restorer's graph returns uint8 pixels too; the others return float32."""
     traits, axes = checkpoint.traits, {"input": {0: "n", 1: "h", 2: "w"}, "output": {0: "n", 1: "rows", 2: "columns"}}
     example = {"input": torch.zeros(1, 64, 64, traits.channels)}
     model = traced(_ChannelsLast(load_for_inference(checkpoint)), example, "output", axes)
-    if int8:
+    if traits.int8_on_cpu:
         model = in_int8(model, traits)
     _convert_pixels(model.graph, traits.role == "restorer")
     _skip_needless_floats(model.graph)

@@ -17,11 +17,12 @@ from ghost_deblur_ros.result import Record
 
 SIDES = ("without", "with")
 STAGES = ("gate", "deblur", "markers", "poses", "citrus", "in all")
+DELAY_COLUMNS = {stage: f"{stage.replace(' ', '_')}_ms" for stage in STAGES}
 PER_SIDE = ("tags", "objects", "matches", "dropped", "x", "y", "z")
 COLUMNS = (
     *("frame", "seconds", "sharpness", "threshold", "restored"),
     *(f"{name}_{side}" for name in PER_SIDE for side in SIDES),
-    *(f"{stage.replace(' ', '_')}_ms" for stage in STAGES),
+    *DELAY_COLUMNS.values(),
 )
 HIGHLIGHTS = 4
 
@@ -59,7 +60,7 @@ class Comparison:
             "threshold": verdict.threshold,
         }
         row |= {"restored": ours["restored"]}
-        row |= {f"{stage.replace(' ', '_')}_ms": 1000 * taken for stage, taken in ours["seconds"].items()}
+        row |= {DELAY_COLUMNS[stage]: 1000 * taken for stage, taken in ours["seconds"].items()}
         for side, outcome in outcomes.items():
             record = outcome.record
             self.ids[side].update(map(name_of, record["markers"]))

@@ -61,10 +61,7 @@ def evaluate(request: Request, out: Path, shots_of: Callable[[Source], Iterator[
         study = _Study(request, source, pairs, opened)
         with table(rows, ("file", "stamp_ns", *COLUMNS, "error")) as add_row:
             for number, shot in enumerate(shots_of(source)):
-                origin: Record = (
-                    {"file": shot.file.name} if shot.file else {"stamp_ns": shot.frame.stamp_ns} if shot.frame else {}
-                )
-                add_row(origin | (study.add(number, shot.frame, shot) if shot.frame else study.skip(number, shot)))
+                add_row(shot.origin | (study.add(number, shot.frame, shot) if shot.frame else study.skip(number, shot)))
         summary, page, parameters = study.finish(track)
         write_text(out / "summary.json", json.dumps(summary, indent=1, allow_nan=False) + "\n")
         write_text(out / "recommended.yaml", parameters)

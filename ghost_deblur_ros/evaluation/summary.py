@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ghost_deblur_ros.evaluation.comparison import SIDES, STAGES, Comparison
+from ghost_deblur_ros.evaluation.comparison import DELAY_COLUMNS, SIDES, Comparison
 from ghost_deblur_ros.evaluation.sweep import Curve
 from ghost_deblur_ros.frame import Array
 from ghost_deblur_ros.result import Record
@@ -18,7 +18,7 @@ def summarise(comparison: Comparison, truth: Array | None, curve: Curve | None) 
         **{side: _of_side(comparison, side, truth) for side in SIDES},
         "detections_by_id": {name: {side: comparison.ids[side][name] for side in SIDES} for name in ids},
         "delay_ms": {
-            stage: figures for stage in STAGES if (figures := _spread(comparison[f"{stage.replace(' ', '_')}_ms"]))
+            stage: figures for stage, column in DELAY_COLUMNS.items() if (figures := _spread(comparison[column]))
         },
         "trajectory_origin": comparison.locate.origin,
         "gain_curve": curve and _of_curve(curve),

@@ -28,6 +28,10 @@ class Shot:
     camera: Camera | None = None
     file: Path | None = None
 
+    @property
+    def origin(self) -> dict[str, str | int]:
+        return {"file": self.file.name} if self.file else {"stamp_ns": self.frame.stamp_ns} if self.frame else {}
+
 
 @dataclass(frozen=True)
 class Source:

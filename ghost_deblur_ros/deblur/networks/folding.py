@@ -11,7 +11,7 @@ TAPS_OF_PHASE = (((1, 1, 0), (0, 0, 1)), ((1, 0, 0), (0, 1, 1)))
 
 
 def enlarged(x: Tensor, factor: int = 2) -> Tensor:
-    return F.interpolate(x, scale_factor=factor, mode="nearest") if factor > 1 else x
+    return F.interpolate(x, scale_factor=factor, mode="nearest")
 
 
 def through_lateral(kernel: Tensor, lateral: Tensor) -> Tensor:
