@@ -4,7 +4,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 NAME = "ghost_deblur_ros"
-NODES = ["pipeline", "gate", "deblur", "marker", "citrus", "overlay", "player", "apriltag", "leaf"]
+NODES = ["pipeline", "core", "gate", "deblur", "marker", "citrus", "overlay", "player", "apriltag", "leaf"]
 LIBRARIES = [line for line in Path(__file__).with_name("requirements.txt").read_text().splitlines() if line[0] != "#"]
 
 setup(

@@ -1,4 +1,4 @@
-# Least delay. The second look alone recovers the tags, so no frame waits for a whole-frame restoration.
+# Least delay: a short deadline, few crops, and no whole-frame restoration. The second look alone recovers the tags.
 /**:
   ros__parameters:
     max_delay: 0.04

@@ -49,6 +49,8 @@ class Camera:
         OpenCV's `undistortPoints` stops after five slow steps, which is pixels short in a wide lens's corners.
         """
         rays = (pixels - self.matrix[:2, 2]) @ np.linalg.inv(self.matrix[:2, :2]).T
+        if not (self.fisheye or self.distortion.any()):
+            return rays, np.broadcast_to(self.matrix[:2, :2], (*rays.shape, 2))
         for _ in range(NEWTON_STEPS):
             nudged = self.project(rays[..., None, :] + NUDGE * np.eye(3, 2))
             slopes, errors = (

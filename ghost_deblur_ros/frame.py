@@ -21,7 +21,8 @@ class Frame:
     image: Array
     stamp_ns: int = 0
     frame_id: str = ""
-    sharp: bool | None = None  # the gate's verdict, which only travels within a process
+    number: int | None = None  # its identity in a stream, since stamps may repeat; it stays within a process
+    is_restored: bool = False
 
     @property
     def header(self) -> tuple[int, str]:

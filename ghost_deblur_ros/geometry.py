@@ -1,19 +1,34 @@
 """Quadrilaterals: (4, 2) arrays of x and y, clockwise from the top left, with pixel centres at whole numbers."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
 from ghost_deblur_ros.frame import Array
 
 UNIT_SQUARE = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
+NEXT_CORNER = [1, 2, 3, 0]
+SAME_CENTRE = 0.35  # sides; neighbouring markers lie at least one apart, or half of one at a steep tilt
+SAME_SIZE = 1.6  # ratio of sides; a nested marker is smaller still
 
 
 def homography(source: Array, target: Array) -> Array:
     return cv2.getPerspectiveTransform(source.astype(np.float32), target.astype(np.float32))
 
 
+def homographies(source: Array, targets: Array) -> Array:
+    """(n, 3, 3): from one quad to each of (n, 4, 2) others."""
+    source = source.astype(np.float32)
+    return np.reshape([cv2.getPerspectiveTransform(source, each) for each in targets.astype(np.float32)], (-1, 3, 3))
+
+
 def transformed(matrix: Array, points: Array) -> Array:
-    projected = points @ matrix[:, :2].T + matrix[:, 2]
+    """One matrix for any points, or (n, 3, 3) matrices for (n, m, 2) points."""
+    if matrix.ndim == 3:
+        projected = points @ matrix[:, :, :2].swapaxes(1, 2) + matrix[:, None, :, 2]
+    else:
+        projected = points @ matrix[:, :2].T + matrix[:, 2]
     return projected[..., :2] / projected[..., 2:]
 
 
@@ -30,10 +45,10 @@ def scaled(quad: Array, factor: float) -> Array:
     return transformed(homography(UNIT_SQUARE, quad), (UNIT_SQUARE - 0.5) * factor + 0.5)
 
 
-def overhang(quad: Array, shape: tuple[int, ...]) -> float:
-    """How far it reaches beyond an image of this shape, in its own sides."""
-    beyond = max(-quad.min(), (quad - shape[1::-1]).max())
-    return float(beyond / side_of(quad)) if beyond > 0 else 0.0
+def overhang(quads: Array, shape: tuple[int, ...]) -> Array:
+    """How far each of (..., 4, 2) reaches beyond an image of this shape, in its own sides."""
+    beyond = np.maximum(-quads, quads - shape[1::-1]).max((-2, -1))
+    return np.maximum(beyond, 0) / np.maximum(side_of(quads), 1e-6)
 
 
 def parallelogram(quad: Array) -> Array:
@@ -41,40 +56,46 @@ def parallelogram(quad: Array) -> Array:
     return quad - alternating * (alternating * quad).mean(0)
 
 
-def same_place(quad: Array, others: Array) -> Array:
-    """Which of (n, 4, 2) others have about this centre and size."""
-    return _alike(_spots(quad), _spots(others))
+def stacked(quads: Sequence[Array]) -> Array:
+    """(n, 4, 2), also of none."""
+    return np.array(quads, float).reshape(-1, 4, 2)
 
 
-def first_at_each_spot(quads: list[Array] | Array) -> list[int]:
-    spots, kept = _spots(np.reshape(quads, (-1, 4, 2))), []
-    free = np.ones(len(quads), bool)
-    for index in range(len(quads)):
-        if free[index]:
-            kept.append(index)
-            free &= ~_alike(spots[:, index], spots)
-    return kept
+def same_place(quads: Array, others: Array) -> Array:
+    """Whether they have about the same centre and size. The leading axes of the two broadcast."""
+    offsets = quads.mean(-2) @ (1, 1j) - others.mean(-2) @ (1, 1j)
+    larger = np.maximum(side_of(quads), side_of(others))
+    smaller = np.minimum(side_of(quads), side_of(others))
+    return (np.abs(offsets) < SAME_CENTRE * larger) & (larger < SAME_SIZE * smaller)
 
 
-def _spots(quads: Array) -> Array:
-    return np.array([quads[..., 0].mean(-1), quads[..., 1].mean(-1), side_of(quads)])
+def first_at_each_place(quads: Array) -> list[int]:
+    kept = np.ones(len(quads), bool)
+    earlier, later = np.nonzero(np.triu(same_place(quads[:, None], quads), 1))
+    for first, second in zip(earlier.tolist(), later.tolist(), strict=True):
+        if kept[first]:
+            kept[second] = False
+    return np.flatnonzero(kept).tolist()
 
 
-def _alike(spot: Array, others: Array) -> Array:
-    (x, y, side), (xs, ys, sides) = spot, others
-    return (np.hypot(xs - x, ys - y) < 0.35 * np.maximum(side, sides)) & (sides < 1.6 * side) & (side < 1.6 * sides)
+def are_inside(points: Array, quads: Array) -> Array:
+    """Whether each of (m, 2) points lies within any of the clockwise, convex quads."""
+    normals = (quads[:, NEXT_CORNER] - quads)[..., ::-1] * (-1, 1)
+    depths = (normals @ points.T - (normals * quads).sum(2, keepdims=True)).min(1)
+    return depths.max(0, initial=0) > 0
 
 
 def corners_of_lines(points: Array, directions: Array) -> Array:
     """(n, 4, 2) top, right, bottom and left lines, each a point and a direction -> (n, 4, 2) corners."""
-    lines = np.concatenate([directions[..., ::-1] * (1, -1), np.zeros_like(points[..., :1])], -1)
-    lines[..., 2] = -(lines[..., :2] * points).sum(-1)
-    crossings = np.cross(np.roll(lines, 1, -2), lines)
-    return crossings[..., :2] / np.where(crossings[..., 2:] == 0, 1e-9, crossings[..., 2:])
+    previous = [3, 0, 1, 2]
+    normals = directions[:, previous, ::-1] * (1, -1)
+    approach = (directions * normals).sum(2, keepdims=True)
+    distance = ((points[:, previous] - points) * normals).sum(2, keepdims=True)
+    return points + directions * distance / np.where(approach == 0, 1e-9, approach)
 
 
-def is_plausible(quad: Array) -> bool:
-    """Finite, convex and clockwise."""
-    points = quad.tolist()
-    triples = ((points[index - 2], points[index - 1], points[index]) for index in range(4))
-    return all((b[0] - a[0]) * (c[1] - b[1]) - (b[1] - a[1]) * (c[0] - b[0]) > 1 for a, b, c in triples)
+def is_plausible(quads: Array) -> Array:
+    """Whether each of (..., 4, 2) is finite, convex and clockwise."""
+    edges = quads[..., NEXT_CORNER, :] - quads
+    following = edges[..., NEXT_CORNER, :]
+    return (edges[..., 0] * following[..., 1] - edges[..., 1] * following[..., 0] > 1).all(-1)

@@ -18,9 +18,9 @@ onnxruntime.disable_telemetry_events()
 onnxruntime.set_default_logger_severity(4)  # failures come as exceptions
 
 
-def open_session(model: Path | bytes, device: str = "cpu") -> Any:
+def open_session(model: Path | bytes, device: str = "cpu", threads: int | None = None) -> Any:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = usable_cores()
+    options.intra_op_num_threads = threads or usable_cores()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # the next stage needs the cores
     on_gpu = device == "cuda" and "CUDAExecutionProvider" in onnxruntime.get_available_providers()
     providers = ["CUDAExecutionProvider"] * on_gpu + ["CPUExecutionProvider"]

@@ -1,6 +1,5 @@
-"""The whole job for one frame. The nodes run these same stages, each in a thread of its own."""
+"""The whole job for one frame. `streaming` runs these same stages side by side, against the clock."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,16 +7,16 @@ from ghost_deblur_ros.camera import Camera, camera_from_yaml
 from ghost_deblur_ros.deblur.checkpoint import find_checkpoint
 from ghost_deblur_ros.deblur.cpu_engine import CpuNetwork
 from ghost_deblur_ros.deblur.restorer import Restorer
-from ghost_deblur_ros.device import resolve_device
+from ghost_deblur_ros.device import resolve_device, usable_cores
 from ghost_deblur_ros.frame import Array, check_image
 from ghost_deblur_ros.gate.gate import Gate
-from ghost_deblur_ros.markers.detector import MarkerDetector, SecondLookNetworks
+from ghost_deblur_ros.markers.detector import MarkerDetector
+from ghost_deblur_ros.markers.second_look import SecondLookNetworks
 from ghost_deblur_ros.orchard.counting import FruitCounter, Harvest
 from ghost_deblur_ros.poses.estimator import PoseEstimator
 from ghost_deblur_ros.result import Result
-from ghost_deblur_ros.settings import Settings, load_settings
+from ghost_deblur_ros.settings import SecondLookSettings, Settings, load_settings
 from ghost_deblur_ros.stopwatch import Stopwatch
-from ghost_deblur_ros.worker import Worker
 
 
 class Pipeline:
@@ -40,21 +39,14 @@ class Pipeline:
         check_image(image)
         timed = Stopwatch()
         verdict = timed("gate", self._gate, image)
-        glance = self._markers.glance(image, verdict.sharp)
         restored = timed("deblur", self.restorer, image) if self.restorer and verdict.blurred else None
-        markers = timed("markers", self._markers.conclude, glance, restored)
+        markers = timed("markers", self._markers, image, lambda: restored)
         poses = timed("poses", self._poses, markers, self._camera or camera, image.shape, stamp_ns)
         best = image if restored is None else restored
         harvest = timed("citrus", self._citrus, best) if self._citrus else Harvest()
         return Result(
             best, restored is not None, verdict, markers, poses, harvest.objects, harvest.counts, timed.seconds
         )
-
-
-def restorer_for(worker: Worker, settings: Settings) -> Restorer:
-    """On shared cores the detectors go first: a frame that leaves raw keeps its markers, and a dropped one does not."""
-    make = partial(Restorer, settings.model, settings.device)
-    return worker.give_way(make) if resolve_device(settings.device) == "cpu" else make()
 
 
 def restores_frames(settings: Settings) -> bool:
@@ -64,11 +56,17 @@ def restores_frames(settings: Settings) -> bool:
 def marker_detector(settings: Settings) -> MarkerDetector:
     if not (settings.deblur and settings.second_look.enabled):
         return MarkerDetector(settings)
-    finder, zoom = (
-        find_checkpoint(settings.second_look.finder, "finder"),
-        find_checkpoint(settings.second_look.zoom, "zoom"),
+    return MarkerDetector(settings, second_look_networks(settings.second_look))
+
+
+def second_look_networks(settings: SecondLookSettings) -> SecondLookNetworks:
+    def network(weights: str, role: str) -> CpuNetwork:
+        # The stock detector runs beside them, and small batches gain little from more threads.
+        return CpuNetwork(find_checkpoint(weights, role), threads=max(usable_cores() // 2, 1))
+
+    return SecondLookNetworks(
+        network(settings.finder, "finder"), network(settings.zoom, "zoom"), network(settings.zoom_lite, "zoom_lite")
     )
-    return MarkerDetector(settings, SecondLookNetworks(CpuNetwork(finder), CpuNetwork(zoom)))
 
 
 def configured_camera(settings: Settings, rectified: bool = False) -> Camera | None:

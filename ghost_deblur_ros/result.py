@@ -3,14 +3,20 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ghost_deblur_ros.frame import Array
 from ghost_deblur_ros.gate.gate import Verdict
+from ghost_deblur_ros.geometry import stacked
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.orchard.detector import Object
 from ghost_deblur_ros.poses.ambiguity import Estimate
 from ghost_deblur_ros.poses.estimator import Poses
+from ghost_deblur_ros.rigid import stacked_poses
 
 Record = dict[str, Any]
+
+SIGNIFICANT_DIGITS = 8  # of a covariance
 
 
 @dataclass(frozen=True)
@@ -35,25 +41,21 @@ class Result:
 
 
 def marker_record(markers: list[Marker], poses: Poses) -> Record:
-    estimates = {target.marker: target.estimate for target in poses.targets}
+    records = _pose_records([target.estimate for target in poses.targets])
+    pose_of = {target.marker: pose for target, pose in zip(poses.targets, records, strict=True)}
+    corners = stacked([marker.corners for marker in markers]).round(3).tolist()
     record: Record = {
         "markers": [
-            {
-                "family": marker.family,
-                "id": marker.id,
-                "corners": marker.corners.round(3).tolist(),
-                "source": marker.source,
-            }
-            | ({"pose": _pose_record(estimates[marker])} if marker in estimates else {})
-            for marker in markers
+            {"family": marker.family, "id": marker.id, "corners": quad, "source": marker.source}
+            | ({"pose": pose_of[marker]} if marker in pose_of else {})
+            for marker, quad in zip(markers, corners, strict=True)
         ]
     }
-    if bundles := [
-        {"name": each.name, "pose": _pose_record(each.estimate)} for each in poses.targets if not each.marker
-    ]:
+    targets = zip(poses.targets, records, strict=True)
+    if bundles := [{"name": target.name, "pose": pose} for target, pose in targets if not target.marker]:
         record["bundles"] = bundles
     if poses.world:
-        record["camera_pose"] = _pose_record(Estimate(poses.world.pose.inverse(), None, poses.world.ambiguity))
+        (record["camera_pose"],) = _pose_records([Estimate(poses.world.pose.inverse(), None, poses.world.ambiguity)])
     return record
 
 
@@ -67,11 +69,17 @@ def object_record(objects: list[Object], counts: dict[str, int]) -> Record:
     } | ({"counts": counts} if counts else {})
 
 
-def _pose_record(estimate: Estimate) -> Record:
-    pose = estimate.pose
-    return {
-        "position": pose.position.round(6).tolist(),
-        "orientation": pose.quaternion.round(6).tolist(),
-        "covariance": [float(f"{value:.8g}") for value in pose.covariance.ravel()],
-        "ambiguity": round(estimate.ambiguity, 4),
-    }
+def _pose_records(estimates: list[Estimate]) -> list[Record]:
+    if not estimates:
+        return []
+    poses = stacked_poses([estimate.pose for estimate in estimates])
+    columns = poses.position.round(6), poses.quaternion.round(6), _significant(poses.covariance.reshape(-1, 36))
+    return [
+        {"position": position, "orientation": turn, "covariance": covariance, "ambiguity": round(each.ambiguity, 4)}
+        for each, position, turn, covariance in zip(estimates, *(column.tolist() for column in columns), strict=True)
+    ]
+
+
+def _significant(values: Array) -> Array:
+    scales = 10 ** (SIGNIFICANT_DIGITS - np.ceil(np.log10(np.abs(values) + 1e-30)))
+    return np.round(values * scales) / scales

@@ -1,8 +1,8 @@
 """Poses and their uncertainty."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
-import cv2
 import numpy as np
 
 from ghost_deblur_ros.frame import Array
@@ -19,6 +19,26 @@ def rotations(vectors: Array) -> Array:
     """(..., 3) axes times angles -> (..., 3, 3)."""
     angles, cross = np.linalg.norm(vectors, axis=-1)[..., None, None] / np.pi, cross_matrices(vectors)
     return np.eye(3) + np.sinc(angles) * cross + np.sinc(angles / 2) ** 2 / 2 * cross @ cross
+
+
+def quaternions(matrices: Array) -> Array:
+    """(..., 3, 3) rotations -> (..., 4): x, y, z and a w that is not negative."""
+    rotation = matrices.reshape(-1, 3, 3)
+    trace = np.einsum("nii->n", rotation)
+    outer = np.empty((len(rotation), 4, 4))  # four times the quaternion's outer product with itself
+    outer[:, :3, :3] = rotation + rotation.swapaxes(1, 2) + (1 - trace)[:, None, None] * np.eye(3)
+    outer[:, 3, :3] = outer[:, :3, 3] = rotation[:, [2, 0, 1], [1, 2, 0]] - rotation[:, [1, 2, 0], [2, 0, 1]]
+    outer[:, 3, 3] = 1 + trace
+    largest = outer[np.arange(len(outer)), np.einsum("nii->ni", outer).argmax(1)]
+    unit = largest / np.copysign(np.linalg.norm(largest, axis=1), largest[:, 3])[:, None]
+    return unit.reshape(*matrices.shape[:-2], 4)
+
+
+def rotation_vectors(matrices: Array) -> Array:
+    """The inverse of `rotations`."""
+    unit = quaternions(matrices)
+    half_angles = np.arctan2(np.linalg.norm(unit[..., :3], axis=-1, keepdims=True), unit[..., 3:])
+    return 2 * unit[..., :3] / np.sinc(half_angles / np.pi)
 
 
 def rotation_from_rpy(roll: float, pitch: float, yaw: float) -> Array:
@@ -40,7 +60,10 @@ def _twice(rotation: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Pose:
-    """A child frame in its parent. The covariance is of position, then rotation about the parent's axes (REP 103)."""
+    """A child frame in its parent. The covariance is of position, then rotation about the parent's axes (REP 103).
+
+    With leading axes it is many poses, which can be indexed and subtracted.
+    """
 
     rotation: Array = field(default_factory=lambda: np.eye(3))
     position: Array = field(default_factory=lambda: np.zeros(3))
@@ -49,16 +72,18 @@ class Pose:
     @property
     def quaternion(self) -> Array:
         """x, y, z, w."""
-        vector = cv2.Rodrigues(self.rotation)[0].ravel()
-        angle = np.linalg.norm(vector)
-        return np.append(vector * np.sinc(angle / (2 * np.pi)) / 2, np.cos(angle / 2))
+        return quaternions(self.rotation)
 
     def apply(self, points: Array) -> Array:
         return points @ self.rotation.T + self.position
 
     def minus(self, other: "Pose") -> Array:
         """The difference, in the covariance's six terms."""
-        return np.append(self.position - other.position, cv2.Rodrigues(self.rotation @ other.rotation.T)[0])
+        turn = rotation_vectors(self.rotation @ other.rotation.swapaxes(-1, -2))
+        return np.concatenate([self.position - other.position, turn], -1)
+
+    def __getitem__(self, index: Any) -> "Pose":
+        return Pose(self.rotation[index], self.position[index], self.covariance[index])
 
     def __matmul__(self, child: "Pose") -> "Pose":
         arm, lever, turned = self.rotation @ child.position, np.eye(6), _twice(self.rotation)
@@ -71,3 +96,9 @@ class Pose:
         slopes = -_twice(back)
         slopes[:3, 3:] = -back @ cross_matrices(self.position)
         return Pose(back, -back @ self.position, slopes @ self.covariance @ slopes.T)
+
+
+def stacked_poses(poses: list[Pose]) -> Pose:
+    return Pose(
+        *(np.array(part) for part in zip(*((p.rotation, p.position, p.covariance) for p in poses), strict=True))
+    )

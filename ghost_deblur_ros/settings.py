@@ -11,7 +11,8 @@ from ghost_deblur_ros.files import read_yaml, shipped_config
 
 SMALLEST_TAG, LARGEST_TAG = 0.001, 100.0
 PATH_SETTINGS = (
-    *("model", "gate.model", "second_look.zoom", "second_look.finder", "citrus.model", "leaf.model"),
+    *("model", "gate.model", "citrus.model", "leaf.model"),
+    *("second_look.zoom", "second_look.zoom_lite", "second_look.finder"),
     *("camera.calibration", "map.file"),
 )
 
@@ -84,11 +85,14 @@ class AprilTagSettings:
 @dataclass(frozen=True)
 class SecondLookSettings:
     enabled: bool = setting(True, "Restore and decode crops of doubtful places.")
-    max_crops: int = setting(160, "Most crops restored per frame, which bounds its time.", within=(1, 4096), live=True)
+    max_crops: int = setting(512, "Most crops restored per frame.", within=(1, 4096), live=True)
     thorough: bool = setting(
-        False, "Search every frame for markers under 25 px, also when the view is known or frames queue up.", live=True
+        False,
+        "The nodes search every frame in full and wait for its restoration, as `detect` does; answers come later.",
+        live=True,
     )
     zoom: str = setting("zoom", "Weights of the network that restores crops.")
+    zoom_lite: str = setting("zoom_lite", "Weights of the cheaper one, for when a deadline is short.")
     finder: str = setting("finder", "Weights of the network that proposes places.")
 
 
@@ -136,10 +140,15 @@ class Settings:
     deblur: bool = setting(True, "False turns off both restorations: whole frames and the second look.")
     max_delay: float = setting(
         0.25,
-        "A frame not restored by then leaves raw; queued frames this old are dropped.",
+        "A frame not restored by then leaves raw. It also caps the markers' deadline, and how long frames queue.",
         unit="s",
         within=(0.005, 600),
         live=True,
+    )
+    priority: str = setting(
+        "markers",
+        "With `markers`, restoration and citrus get only idle CPU time; with `fruit`, they go before the markers.",
+        choices=("markers", "fruit"),
     )
     preview_rate: float = setting(
         5.0, "Most pictures on `image_annotated/compressed`.", unit="Hz", within=(0.1, 120), live=True

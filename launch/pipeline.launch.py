@@ -20,7 +20,7 @@ ARGUMENTS = {
     "bag": "A ROS 1 or ROS 2 bag to play in place of a camera.",
     "rate": "The bag's speed (default: 1).",
     "loop": "Play the bag again and again (default: false).",
-    "composed": "Run all nodes in one process (default: true).",
+    "composed": "Run all nodes in one process; false gives deblur and citrus their own (default: true).",
     "remote_deblur": "Leave out the deblur node, which runs on another machine (default: false).",
     "rqt": "Open rqt with the annotated image, the gate's plot and diagnostics (default: false).",
     "namespace": "One for each camera (default: ghost_deblur).",

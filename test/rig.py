@@ -73,8 +73,9 @@ class Rig:
             self.processes[name] = subprocess.Popen(command, stdout=log, stderr=log)
 
     def launch(self, settings=None, prelude="", **arguments):
-        """Runs what the launch file would. Frames may wait long, so that a slow machine drops none."""
-        (self.folder / "p.yaml").write_text(yaml.safe_dump({"max_delay": 60, "device": "cpu"} | (settings or {})))
+        """Runs what the launch file would. By default without a deadline, so that a slow machine changes nothing."""
+        unhurried = {"max_delay": 60, "device": "cpu", "second_look.thorough": True}
+        (self.folder / "p.yaml").write_text(yaml.safe_dump(unhurried | (settings or {})))
         usual = {"image": self.image_topic, "namespace": self.name, "params_file": str(self.folder / "p.yaml")}
         processes = {process.name: process for process in plan(usual | arguments)}
         for name, process in processes.items():

@@ -10,6 +10,7 @@ LAYERS = [
     ["ros"],
     ["training"],
     ["evaluation"],
+    ["streaming"],
     ["pipeline"],
     ["result"],
     ["orchard"],

@@ -1,6 +1,7 @@
 import csv
 import json
 import re
+import time
 
 import cv2
 import numpy as np
@@ -17,6 +18,8 @@ from ghost_deblur_ros.evaluation.sweep import Curve
 from ghost_deblur_ros.evaluation.trajectory import aligned, truth_at
 from ghost_deblur_ros.io.bag_writing import TRUTH_TOPIC, write_camera_bag
 from ghost_deblur_ros.io.pictures import write_picture
+from ghost_deblur_ros.io.videos import write_video
+from ghost_deblur_ros.markers.stock import StockDetectors
 from ghost_deblur_ros.orchard.detector import Object
 from ghost_deblur_ros.rigid import rotation_from_rpy
 from ghost_deblur_ros.settings import Settings, load_settings
@@ -57,9 +60,24 @@ def test_a_bag_gives_detects_figures_a_trajectory_and_settings_that_load(bag, tm
 
 @pytest.mark.parametrize(("max_delay", "restores"), [(60, True), (0.005, False)])
 def test_real_time_applies_the_deadline(bag, max_delay, restores):
-    summary, rows, _ = evaluated(bag, "--realtime", f"--set=max_delay={max_delay}", "--model=ghost")
+    summary, rows, page = evaluated(bag, "--realtime", f"--set=max_delay={max_delay}", "--model=ghost")
     assert bool(summary["restored"]) == restores and len(rows) == 6 and summary["with"]["tags"] > 0
     assert summary["headline"].startswith("In real time") and not (restores and summary["with"]["dropped"])
+    assert restores or "Limited by restoring whole frames" in page
+
+
+def test_real_time_compares_only_frames_that_both_sides_answered_and_names_the_limit(tmp_path, monkeypatch, capsys):
+    detect = StockDetectors.__call__
+    monkeypatch.setattr(StockDetectors, "__call__", lambda *arguments: time.sleep(0.07) or detect(*arguments))
+    write_video(tmp_path / "in.mkv", [picture_of([("tag36h11", 1, square(160, 120, 80))])] * 40, 40)
+    summary, rows, page = evaluated(tmp_path / "in.mkv", "--realtime")
+    both = [row for row in rows if row["dropped_with"] == row["dropped_without"] == "0"]
+    assert 0 < len(both) == summary["compared"] == summary["with"]["tags"] == summary["without"]["tags"] < 30
+    assert summary["detections_by_id"] == {"tag36h11:1": {"with": len(both), "without": len(both)}}
+    assert "the same" in summary["headline"] and f"{summary['with']['dropped']} were dropped" in summary["headline"]
+    assert set(re.findall(r'alt="frame (\d+) ', page)) <= {row["frame"] for row in both}
+    assert summary["limits"][0]["name"] == "the stock detector" and "Limited by the stock" in capsys.readouterr().out
+    assert load_settings(tmp_path / "out" / "recommended.yaml").detector.decimate > 2 and "no reason" not in page
 
 
 def test_users_text_stays_text_and_a_bad_picture_keeps_its_row(tmp_path):
@@ -147,11 +165,10 @@ def test_tracks_last_while_the_scene_does():
     [
         ([10, 20, 30, 30], 10, {"gate.sensitivity": 1.53}),
         ([30, 30, 30, 30], 10, {}),
-        ([30, 30, 30, 30], 400, {"gate.method": "never"}),
         ([10, 30, 30, 30], 400, {"max_delay": 0.6}),
     ],
 )
 def test_advice_follows_the_curve_and_the_clock(tags, ms, expected):
     curve = Curve(np.array([0.5, 1.5, 3]), np.array(tags), np.zeros(4), 0)
-    summary = {"delay_ms": {"deblur": {"median": ms}, "in all": {"median": ms}}, "citrus": False}
-    assert {each.setting: each.value for each in advise(Settings(), summary, curve, 30)} == pytest.approx(expected)
+    summary = {"delay_ms": {"deblur": {"median": ms}}, "realtime": False}
+    assert {each.setting: each.value for each in advise(Settings(), summary, curve)} == pytest.approx(expected)

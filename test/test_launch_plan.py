@@ -32,7 +32,7 @@ def test_one_process_by_default_and_arguments_override_the_file():
 
 def test_only_the_deblur_process_respawns():
     processes = plan({"composed": "False"})
-    assert [each.name for each in processes if each.respawn] == ["deblur"] and len(processes) == 5
+    assert [each.name for each in processes if each.respawn] == ["deblur"] and len(processes) == 3
     assert all(each.essential != each.respawn for each in processes)
 
 

@@ -7,8 +7,8 @@ from helpers import background, ids, picture_of, square
 
 from ghost_deblur_ros import Pipeline
 from ghost_deblur_ros.evaluation.scoring import Score
+from ghost_deblur_ros.frame import to_grey
 from ghost_deblur_ros.geometry import scaled
-from ghost_deblur_ros.markers.detector import MarkerDetector, SecondLookNetworks
 from ghost_deblur_ros.markers.families import FAMILY_NAMES, family
 from ghost_deblur_ros.markers.libapriltag import FAMILY_NAMES as APRILTAG_NAMES
 from ghost_deblur_ros.pipeline import marker_detector
@@ -17,8 +17,7 @@ from ghost_deblur_ros.synthesis.trials import trial
 
 
 def detector(**changes):
-    detect = marker_detector(load_settings(None, changes))
-    return lambda image: detect.conclude(detect.glance(image))
+    return marker_detector(load_settings(None, changes))
 
 
 @pytest.mark.parametrize("name", FAMILY_NAMES)
@@ -90,34 +89,9 @@ def test_markers_of_another_family_are_not_read_as_a_weak_one():
 
 
 def test_the_stock_detectors_phantoms_on_the_ground_are_rejected():
-    detect = marker_detector(load_settings(None, {"family": "tag16h5"}))
-    glances = [detect.glance(background(seed, 480, 640)) for seed in range(8)]
-    assert sum(len(glance.markers) for glance in glances) > 0
-    assert [marker for glance in glances for marker in detect.conclude(glance)] == []
-
-
-def test_history_proposes_places_but_never_ids():
-    networks = marker_detector(load_settings())._networks
-    blind = SecondLookNetworks(lambda pixels: np.full_like(networks.finder(pixels), -9), networks.zoom)
-    detect = MarkerDetector(load_settings(), blind)
-    frames = [
-        picture_of([("tag36h11", 2, square(163, 122, 40))], blur=12),
-        picture_of([("tag36h11", 1, square(160, 120, 40))]),
-        picture_of([("tag36h11", 2, square(163, 122, 40))], blur=12),
-        picture_of([]),
-    ]
-    assert [ids(detect.conclude(detect.glance(frame))) for frame in frames] == [[], [1], [2], []]
-
-
-def test_the_crop_budget_bounds_the_work_and_loses_no_stock_detection(clip):
-    networks, crops = marker_detector(load_settings())._networks, []
-    counting = SecondLookNetworks(networks.finder, lambda batch: crops.append(len(batch)) or networks.zoom(batch))
-    detect = MarkerDetector(load_settings(None, {"second_look.max_crops": 4}), counting)
-    for frame, _ in clip[:6]:
-        crops.clear()
-        glance = detect.glance(frame.image)
-        assert set(ids(detect.conclude(glance))) >= set(ids(glance.markers)) and sum(crops) <= 4
-    assert crops
+    frames, detect = [background(seed, 480, 640) for seed in range(8)], detector(family="tag16h5")
+    assert any(detect._in_raw(to_grey(frame)) for frame in frames)
+    assert [marker for frame in frames for marker in detect(frame)] == []
 
 
 def test_restored_frames_add_markers_without_the_second_look(clip):
@@ -154,16 +128,3 @@ def test_corners_agree_with_the_apriltag_librarys_own(real_data):
             corners = np.array(re.findall(r"[\d.]+", line)[1:], float).reshape(4, 2)[::-1] - 0.5
             errors.append(np.linalg.norm(found - corners, axis=2).mean(1).min())
     assert len(errors) > 30 and np.median(errors) < 0.7 and np.mean(np.array(errors) < 2) > 0.85
-
-
-def test_a_brief_look_skips_small_places_but_not_for_long_and_never_if_thorough():
-    image = picture_of([("tag36h11", 5, square(300, 300, 15)), ("tag36h11", 6, square(500, 300, 60))], 5, (600, 800))
-    detect, thorough = (marker_detector(load_settings(None, {"second_look.thorough": each})) for each in (False, True))
-    assert ids(thorough.conclude(thorough.glance(image, sharp=True, hurried=True))) == [5, 6]
-    hurried = [ids(detect.conclude(detect.glance(image, hurried=True))) for _ in range(12)]
-    assert hurried[0] == [6] and hurried[-3:] == [[5, 6]] * 3
-    assert [detect.glance(each, sharp=True).brief for each in (image, image[:, ::-1], image[:, ::-1])] == [
-        True,
-        False,
-        True,
-    ]

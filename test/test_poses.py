@@ -1,3 +1,5 @@
+import json
+
 import cv2
 import numpy as np
 import pytest
@@ -9,8 +11,17 @@ from ghost_deblur_ros import Camera, Pipeline
 from ghost_deblur_ros.camera import camera_from_info
 from ghost_deblur_ros.poses.estimator import PoseEstimator
 from ghost_deblur_ros.poses.frame_tree import FrameTree
+from ghost_deblur_ros.poses.planar import planar_poses
 from ghost_deblur_ros.poses.solver import UNIT_TAG
-from ghost_deblur_ros.rigid import Pose, rotation_from_quaternion, rotation_from_rpy, rotations
+from ghost_deblur_ros.result import marker_record
+from ghost_deblur_ros.rigid import (
+    Pose,
+    rotation_from_quaternion,
+    rotation_from_rpy,
+    rotation_vectors,
+    rotations,
+    stacked_poses,
+)
 from ghost_deblur_ros.settings import load_settings
 from ghost_deblur_ros.synthesis.flight import LOOKING_DOWN, VGA, shaky_flight
 
@@ -38,6 +49,42 @@ def test_a_tag_square_on_has_x_right_y_up_and_z_towards_the_viewer(yaw):
     pose = estimator()([seen(VGA, truth, UNIT_TAG * 0.2)], VGA, SHAPE, 0).targets[0].estimate.pose
     assert np.abs(pose.minus(truth)).max() < 1e-3 and pose.rotation[2, 2] == pytest.approx(-1, abs=1e-3)
     assert (np.linalg.eigvalsh(pose.covariance) > 0).all() and pose.covariance.max() < 0.1
+
+
+def test_both_planar_solutions_are_opencvs():
+    rng = np.random.default_rng(0)
+    truths = [facing([*rng.uniform(-0.6, 0.6, 2), 2], *rng.uniform(-0.9, 0.9, 3)) for _ in range(20)]
+    points = np.array([truth.apply(UNIT_TAG * 0.2) for truth in truths])
+    rays = points[..., :2] / points[..., 2:]
+    ours = planar_poses(rays, np.full(20, 0.2))
+    for number, (truth, quad) in enumerate(zip(truths, rays, strict=True)):
+        both = ours[2 * number : 2 * number + 2]
+        assert np.abs(both.minus(stacked_poses([truth] * 2))).max(1).min() < 1e-3
+        for vector in cv2.solvePnPGeneric(UNIT_TAG * 0.2, quad, np.eye(3), None, flags=cv2.SOLVEPNP_IPPE)[1]:
+            assert np.abs(both.rotation - cv2.Rodrigues(vector)[0]).max((1, 2)).min() < 1e-3
+
+
+def test_a_tags_pose_does_not_depend_on_the_others_in_view():
+    rng = np.random.default_rng(0)
+    truths = [facing([*rng.uniform(-0.6, 0.6, 2), rng.uniform(2, 6)], *rng.uniform(-0.6, 0.6, 3)) for _ in range(12)]
+    markers = [seen(VGA, truth, UNIT_TAG * 0.2, number, 0.2, rng) for number, truth in enumerate(truths)]
+    for marker, together in zip(markers, estimator()(markers, VGA, SHAPE, 0).targets, strict=True):
+        (alone,) = estimator()([marker], VGA, SHAPE, 0).targets
+        assert np.abs(alone.estimate.pose.minus(together.estimate.pose)).max() < 1e-9
+
+
+@pytest.mark.parametrize("focal_length", [1e-9, 1e12, 1e300])
+def test_an_absurd_calibration_gives_no_pose_that_is_not_a_number(focal_length):
+    markers = [seen(VGA, facing([0, 0, 1], 0.3, 0, 0), UNIT_TAG * 0.2)]
+    camera = Camera(640, 480, np.array([[focal_length, 0, 0], [0, focal_length, 0], [0, 0, 1]]))
+    record = marker_record(markers, estimator()(markers, camera, SHAPE, 0))
+    assert json.dumps(record, allow_nan=False)
+
+
+def test_rotations_survive_the_way_back_up_to_half_a_turn():
+    vectors = np.random.default_rng(0).normal(size=(200, 3))
+    vectors *= (np.linspace(0, np.pi - 1e-6, 200) / np.linalg.norm(vectors, axis=1))[:, None]
+    np.testing.assert_allclose(rotation_vectors(rotations(vectors)), vectors, atol=1e-8)
 
 
 def test_geometry_is_never_guessed():

@@ -16,8 +16,9 @@ from ghost_deblur_ros import InputError, Restorer
 from ghost_deblur_ros.cli.main import main
 from ghost_deblur_ros.deblur.checkpoint import find_checkpoint
 from ghost_deblur_ros.deblur.networks import NETWORKS, load_network
+from ghost_deblur_ros.deblur.networks.blocks import Residual
 from ghost_deblur_ros.geometry import UNIT_SQUARE
-from ghost_deblur_ros.markers import places
+from ghost_deblur_ros.markers import quad_encoding
 from ghost_deblur_ros.markers.cells import cell_means
 from ghost_deblur_ros.synthesis.backgrounds import background_stock
 from ghost_deblur_ros.synthesis.blur import camera_paths, expose
@@ -31,11 +32,13 @@ from ghost_deblur_ros.training.trainer import Trainer, train
 QUICK = TrainingSettings("finder", generated_backgrounds=2, steps=8, batch=4, save_every=4, validation_frames=0)
 
 
-@pytest.mark.parametrize("architecture", ["swift", "zoom", "finder"])
+@pytest.mark.parametrize("architecture", ["swift", "zoom", "zoom_lite", "finder"])
 def test_training_lowers_the_error_on_unseen_examples(tmp_path, architecture):
     settings = replace(
         QUICK,
         architecture=architecture,
+        start_from="zoom" if architecture == "zoom_lite" else "",
+        teacher="zoom" if architecture == "zoom_lite" else "",
         steps=40,
         save_every=40,
         learning_rate=2e-3,
@@ -48,6 +51,16 @@ def test_training_lowers_the_error_on_unseen_examples(tmp_path, architecture):
     with torch.no_grad():
         before, after = (loss(network.train()(inputs), *targets) for network in networks)
     assert after < 0.9 * before
+
+
+def test_pruning_keeps_the_channels_that_matter():
+    whole, half = Residual(8, 8).eval(), Residual(8, 4).eval()
+    with torch.no_grad():
+        whole.body[1][1].weight.fill_(1)
+        whole.body[1][0].weight[:, [0, 3, 4, 6]] = 0
+        half.load_state_dict(whole.pruned(4))
+        planes = torch.randn(1, 8, 6, 6)
+        assert torch.allclose(half(planes), whole(planes), atol=1e-5) and not torch.allclose(half(planes), planes)
 
 
 def test_a_killed_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
@@ -111,7 +124,7 @@ def test_synthetic_labels_match_their_pixels():
     clear = [each for each in scenes.squares if each.pattern is not None and each.hidden == 0]
     agreement = []
     for each in clear:
-        cells = cell_means(scenes.sharp[each.scene, 1].numpy().copy(), each.quad, len(each.pattern))
+        cells = cell_means([scenes.sharp[each.scene, 1].numpy().copy()], each.quad[None], len(each.pattern))
         agreement.append(np.corrcoef(cells.ravel(), each.pattern.ravel())[0, 1])
     assert len(clear) > 5 and np.median(agreement) > 0.97
 
@@ -132,5 +145,5 @@ def test_the_finders_code_gives_back_any_parallelogram():
             (UNIT_SQUARE @ (np.eye(2) + rng.normal(0, 0.15, (2, 2))) @ turn * 30)[None],
             rng.normal(0, 9, (1, 2)),
         )
-        decoded = places.decode(places.encode(quad, origin), origin)[0]
+        decoded = quad_encoding.decode(quad_encoding.encode(quad, origin), origin)[0]
         assert min(np.abs(np.roll(decoded, turns, 0) - quad[0]).max() for turns in range(4)) < 1e-6

@@ -27,7 +27,6 @@ from ghost_deblur_ros.ros.replay import Replay, replay
 from ghost_deblur_ros.synthesis.flight import Flight, shaky_flight
 
 TOPIC, RATE, MOST_FRAMES = "/camera/image_raw", 15, 1000
-HEADROOM = 0.8  # the player, DDS and the listener need some of the machine too
 SETTINGS = "/**:\n  ros__parameters:\n    map.file: tags.yaml\n    map.base_frame: camera_optical_frame\n"
 
 
@@ -43,12 +42,10 @@ def run(options: Namespace) -> None:
     print("Loading the networks; the first start compiles them.")
     pipeline = Pipeline(out / "settings.yaml")
     if find_spec("rclpy"):
-        rate = _sustainable_rate(pipeline, flight, frames)
-        why = "" if rate == RATE else ", which is what this machine keeps up with"
-        print(f"Playing the bag through the ROS 2 nodes on loopback, at {rate} Hz{why}.")
+        print(f"Playing the bag through the ROS 2 nodes on loopback, at {RATE} Hz.")
         files = {"bag": str(out / "flight"), "params_file": str(out / "settings.yaml")}
         with _bar("playing", len(frames)) as bar:
-            ours = replay(files | {"image": TOPIC, "rate": str(rate / RATE)}, bar.update)
+            ours = replay(files | {"image": TOPIC}, bar.update)
     else:
         print("rclpy is not installed, so the same stages run without ROS.")
         ours = _without_ros(pipeline, flight, frames, "detecting")
@@ -59,10 +56,8 @@ def run(options: Namespace) -> None:
     print(f"\n{len(frames)} frames, with {in_view} tags in view")
     for name, results in (("without deblurring", stock), ("with deblurring", ours)):
         print(f"  {name:<19} {_summary(flight, truths, results.records)}")
-    restored, delays = (
-        sum(record["restored"] for record in ours.records.values()),
-        1000 * np.array(list(ours.delays.values())),
-    )
+    restored = sum(_best_image(frame, ours) is not frame.image for frame in frames)
+    delays = 1000 * np.array(list(ours.delays.values()))
     print(f"  frames restored     {restored}, dropped {len(frames) - len(ours.records)}")
     print(f"  delay               {np.median(delays):.0f} ms median, {delays.max():.0f} ms at worst")
     print(f"Watch {out / 'before_after.mp4'}\n\nEvaluating the bag, as `ghost-deblur evaluate` does for yours.")
@@ -72,11 +67,6 @@ def run(options: Namespace) -> None:
 
 def _bar(title: str, total: int, items: object = None) -> tqdm:  # type: ignore[type-arg]
     return tqdm(items, title, total, unit="frame", leave=False, disable=None)  # type: ignore[call-overload]
-
-
-def _sustainable_rate(pipeline: Pipeline, flight: Flight, frames: list[Frame]) -> int:
-    delays = _without_ros(pipeline, flight, frames[:: len(frames) // 8 + 1], "timing").delays
-    return int(np.clip(HEADROOM / np.median(list(delays.values())), 1, RATE))
 
 
 def _write_inputs(out: Path, flight: Flight, frames: list[Frame], truths: dict[int, Pose]) -> None:
@@ -103,13 +93,20 @@ def _without_ros(pipeline: Pipeline, flight: Flight, frames: list[Frame], title:
     return results
 
 
+def _best_image(frame: Frame, ours: Replay) -> Array:
+    """The frame's own array, unless it was restored."""
+    image = ours.images.get(frame.stamp_ns, frame.image)
+    return frame.image if np.array_equal(image, frame.image) else image
+
+
 def _write_pictures(out: Path, frames: list[Frame], ours: Replay) -> None:
     def picture(frame: Frame) -> Array:
-        return side_by_side(frame.image, ours.images.get(frame.stamp_ns, frame.image), ours.records[frame.stamp_ns])
+        return side_by_side(frame.image, _best_image(frame, ours), ours.records[frame.stamp_ns])
 
     def gain(frame: Frame) -> tuple[bool, int]:
-        record = ours.records[frame.stamp_ns]
-        return record["restored"], sum(1 if marker["source"] != "raw" else -3 for marker in record["markers"])
+        markers = ours.records[frame.stamp_ns]["markers"]
+        is_restored = _best_image(frame, ours) is not frame.image
+        return is_restored, sum(1 if marker["source"] != "raw" else -3 for marker in markers)
 
     answered = [frame for frame in frames if frame.stamp_ns in ours.records]
     write_video(out / "before_after.mp4", map(picture, answered), RATE)

@@ -24,4 +24,5 @@ def run(options: Namespace) -> None:
     if options.realtime:
         say("playing the input twice at its own rate; keep the machine as busy as it will be on the robot")
     summary = evaluate(Request(**{each.name: given[each.name] for each in fields(Request)}), options.out, with_progress)
-    print(f"{summary['headline']}\nOpen {options.out / 'report.html'}")
+    limits = [f"Limited by {limit['name']}. {limit['text']}" for limit in summary["limits"]]
+    print(summary["headline"], *limits, f"Open {options.out / 'report.html'}", sep="\n")

@@ -17,7 +17,8 @@ from ghost_deblur_ros.frame import Array, is_mono
 class CpuNetwork:
     """uint8 (n, h, w, c) -> the network's output, channels last."""
 
-    def __init__(self, checkpoint: Checkpoint, *, cached: bool = True) -> None:
+    def __init__(self, checkpoint: Checkpoint, *, cached: bool = True, threads: int | None = None) -> None:
+        self._threads = threads
         self._traits, path = checkpoint.traits, _cache_path(checkpoint)
         if cached and path.is_file():
             with suppress(Exception):  # a damaged entry is compiled again
@@ -40,7 +41,7 @@ class CpuNetwork:
             self._run = network = openvino_network.OpenVinoNetwork(graph, exact=self._traits.exact)
             self.description = network.description
         else:
-            session = onnx_runtime.open_session(graph)
+            session = onnx_runtime.open_session(graph, threads=self._threads)
             self._run = lambda pixels: session.run(None, {"pixels": pixels})[0]
             self.description = f"ONNX Runtime, {'int8' if self._traits.int8_on_cpu else 'float32'}"
 

@@ -13,14 +13,14 @@ from onnx import numpy_helper
 from ghost_deblur_ros import onnx_runtime
 from ghost_deblur_ros.deblur.checkpoint import Architecture
 from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.markers.crops import cut
-from ghost_deblur_ros.markers.places import LOG_BRIGHTNESS
+from ghost_deblur_ros.markers.crops import CROP_FORMATS
+from ghost_deblur_ros.markers.quad_encoding import LOG_BRIGHTNESS
 from ghost_deblur_ros.synthesis.backgrounds import background_stock
 from ghost_deblur_ros.synthesis.dice import Dice
 from ghost_deblur_ros.synthesis.scenes import SINGLE_MARKERS, SMALL_MARKERS, WHOLE_FRAMES, make_scenes
 
 PIXEL_SCALE, PIXEL_ZERO = np.array(1 / 127.5, np.float32), np.array(128, np.uint8)
-RECIPES = {"restorer": WHOLE_FRAMES, "zoom": SINGLE_MARKERS, "finder": SMALL_MARKERS}
+RECIPES = {"restorer": WHOLE_FRAMES, "zoom": SINGLE_MARKERS, "zoom_lite": SMALL_MARKERS, "finder": SMALL_MARKERS}
 WEIGHT_LEVELS = 64
 CALIBRATION_BATCHES, SCENES_PER_BATCH = 6, 3
 
@@ -80,6 +80,7 @@ def _calibration_pixels(traits: Architecture) -> Iterator[Array]:
     for seed in range(CALIBRATION_BATCHES):
         scenes = make_scenes(stock, SCENES_PER_BATCH, RECIPES[traits.role], Dice(seed))
         pixels = ((scenes.blurred + 1) * 127.5).round().byte().permute(0, 2, 3, 1).contiguous().numpy()
-        if traits.role == "zoom":
-            pixels = np.stack([cut(pixels[each.scene, ..., 0], each.quad) for each in scenes.squares[:16]])[..., None]
+        if crop := CROP_FORMATS.get(traits.role):
+            crops = [crop.cut(pixels[each.scene, ..., 0], each.quad[None]) for each in scenes.squares[:16]]
+            pixels = np.concatenate(crops)[..., None]
         yield LOG_BRIGHTNESS[pixels] if traits.role == "finder" else pixels

@@ -23,39 +23,36 @@ class Advice:
     reason: str
 
 
-def advise(settings: Settings, summary: Record, curve: Curve | None, rate: float | None) -> list[Advice]:
-    """`rate` is the camera's, if the input has one."""
-    if not (curve and curve.ours.any()) or settings.gate.method not in ("laplacian", "learned"):
-        return []
-    delays, advice, worthwhile = summary["delay_ms"], [], max(WORTHWHILE * curve.ours.max(), LEAST_TAGS)
-    now, enough = curve.ours[curve.at_gate], int(np.argmax(curve.ours > curve.ours.max() - worthwhile / 2))
-    is_too_slow = rate and "deblur" in delays and delays["in all"]["median"] > 1000 / rate
-    if is_too_slow and curve.ours.max() - curve.ours[0] < worthwhile and not summary["citrus"]:
-        why = "the pipeline is slower than the camera here, and finds as many tags without restoring whole frames"
-        return [Advice("gate.method", "never", f"{why}; leave this out if you use image_restored")]
-    if curve.ours[enough] - now >= worthwhile and settings.gate.method == "laplacian":
-        factor = 1.02 * float(curve.relative_sharpness[enough - 1])
-        name, old, most = (
-            ("threshold", settings.gate.threshold, 1e6)
-            if settings.gate.threshold
-            else ("sensitivity", settings.gate.sensitivity, 10.0)
-        )
-        why = f"restoring more frames finds {curve.ours[enough]:.0f} tags in the sample instead of {now:.0f}"
-        advice.append(Advice(f"gate.{name}", min(round(old * factor, 2), most), why))
+def advise(settings: Settings, summary: Record, curve: Curve | None) -> list[Advice]:
+    delays, advice = summary["delay_ms"], []
+    # In real time, a restored frame rarely comes soon enough to add tags.
+    if curve and settings.gate.method == "laplacian" and not summary["realtime"]:
+        advice += _for_the_gate(settings, curve)
     if "deblur" in delays and (needed := MARGIN_OF_DELAY * delays["deblur"]["median"] / 1000) > settings.max_delay:
         why = f"a restoration takes {delays['deblur']['median']:.0f} ms here, and a late one is thrown away"
-        advice.append(Advice("max_delay", math.ceil(20 * needed) / 20, why))
+        advice.append(Advice("max_delay", min(math.ceil(20 * needed) / 20, 600), why))
     return advice
 
 
-def parameter_file(settings: Settings, advice: list[Advice]) -> str:
+def _for_the_gate(settings: Settings, curve: Curve) -> list[Advice]:
+    worthwhile = max(WORTHWHILE * curve.ours.max(), LEAST_TAGS)
+    now, enough = curve.ours[curve.at_gate], int(np.argmax(curve.ours > curve.ours.max() - worthwhile / 2))
+    if curve.ours[enough] - now < worthwhile:
+        return []
+    factor = 1.02 * float(curve.relative_sharpness[enough - 1])
+    why = f"restoring more frames finds {curve.ours[enough]:.0f} tags in the sample instead of {now:.0f}"
+    if settings.gate.threshold:
+        return [Advice("gate.threshold", min(round(settings.gate.threshold * factor, 2), 1e6), why)]
+    return [Advice("gate.sensitivity", min(round(settings.gate.sensitivity * factor, 2), 10.0), why)]
+
+
+def parameter_file(settings: Settings, advice: list[Advice], limits: list[str]) -> str:
     """The user's own settings with the advice applied, in ROS's layout."""
     values = changed_settings(settings) | {each.setting: each.value for each in advice}
     for name, value in values.items():
         if name in PATH_SETTINGS and Path(value).expanduser().is_file():
             values[name] = str(Path(value).expanduser().resolve())
-    notes = [f"{each.setting}: {each.reason}." for each in advice] or [
-        "The evaluation found no reason to change a setting."
-    ]
+    notes = limits + [f"{each.setting}: {each.reason}." for each in advice]
+    notes = notes or ["The evaluation found no reason to change a setting."]
     content = {"/**": {"ros__parameters": {"family": settings.family} | values}}
     return "".join(f"# {note}\n" for note in notes) + yaml.safe_dump(content, sort_keys=False, allow_unicode=True)

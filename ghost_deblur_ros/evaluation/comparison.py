@@ -23,13 +23,14 @@ COLUMNS = (
     *("frame", "seconds", "sharpness", "threshold", "restored"),
     *(f"{name}_{side}" for name in PER_SIDE for side in SIDES),
     *DELAY_COLUMNS.values(),
+    *("markers_without_ms", "blurred", "cut_short"),
 )
 HIGHLIGHTS = 4
 
 
 @dataclass(order=True)
 class Highlight:
-    gain: tuple[int, ...]
+    gain: tuple[float, ...]
     number: int
     name: str = field(compare=False)
     outcomes: dict[str, Outcome] = field(compare=False)
@@ -47,8 +48,14 @@ class Comparison:
         """One value for each frame; NaN where there is none."""
         return np.array(self._columns[column])
 
+    @property
+    def both_answered(self) -> Array:
+        """Which frames may be compared: a side that drops a frame has not missed its tags."""
+        return self["dropped_without"] + self["dropped_with"] == 0
+
     def path(self, side: str) -> Array:
-        return np.column_stack([self[f"{axis}_{side}"] for axis in "xyz"])
+        positions = np.column_stack([self[f"{axis}_{side}"] for axis in "xyz"])
+        return np.where(self.both_answered[:, None], positions, np.nan)
 
     def add(self, number: int, name: str, seconds: float, verdict: Verdict, outcomes: dict[str, Outcome]) -> Record:
         """Returns the frame's row."""
@@ -59,20 +66,29 @@ class Comparison:
             "sharpness": verdict.sharpness,
             "threshold": verdict.threshold,
         }
-        row |= {"restored": ours["restored"]}
+        row |= {"restored": ours["restored"], "blurred": verdict.blurred, "cut_short": ours.get("cut_short", False)}
         row |= {DELAY_COLUMNS[stage]: 1000 * taken for stage, taken in ours["seconds"].items()}
+        row["markers_without_ms"] = 1000 * outcomes["without"].record["seconds"].get("markers", np.nan)
         for side, outcome in outcomes.items():
-            record = outcome.record
-            self.ids[side].update(map(name_of, record["markers"]))
-            self.counts[side] = record.get("counts", self.counts[side])
-            values = len(record["markers"]), len(record["objects"]), self.tracks[side](outcome.image), outcome.dropped
-            row |= {
-                f"{key}_{side}": value for key, value in zip(PER_SIDE, (*values, *self.locate(record)), strict=True)
-            }
+            row |= {f"{key}_{side}": value for key, value in zip(PER_SIDE, self._values(side, outcome), strict=True)}
+            self.counts[side] = outcome.record.get("counts", self.counts[side])
         for column in COLUMNS:
             self._columns[column].append(row.get(column, np.nan))
-        tags, objects, matches = (row[f"{key}_with"] - row[f"{key}_without"] for key in PER_SIDE[:3])
-        heapq.heappush(self.highlights, Highlight((tags + objects, ours["restored"], matches), number, name, outcomes))
+        if not any(outcome.dropped for outcome in outcomes.values()):
+            self._compare(row, name, outcomes)
+        return {key: value for key, value in row.items() if not np.isnan(value)}
+
+    def _values(self, side: str, outcome: Outcome) -> tuple[float, ...]:
+        record = outcome.record
+        tags = np.nan if outcome.dropped else len(record["markers"])
+        objects = len(record["objects"]) if outcome.has_objects else np.nan
+        return tags, objects, self.tracks[side](outcome.image), outcome.dropped, *self.locate(record)
+
+    def _compare(self, row: Record, name: str, outcomes: dict[str, Outcome]) -> None:
+        for side, outcome in outcomes.items():
+            self.ids[side].update(map(name_of, outcome.record["markers"]))
+        tags, objects, matches = np.nan_to_num([row[f"{key}_with"] - row[f"{key}_without"] for key in PER_SIDE[:3]])
+        gain = tags + objects, row["restored"], matches
+        heapq.heappush(self.highlights, Highlight(gain, row["frame"], name, outcomes))
         if len(self.highlights) > HIGHLIGHTS:
             heapq.heappop(self.highlights)
-        return {key: value for key, value in row.items() if not np.isnan(value)}

@@ -10,9 +10,11 @@ from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.evaluation import trajectory
 from ghost_deblur_ros.evaluation.advice import advise, parameter_file
 from ghost_deblur_ros.evaluation.comparison import COLUMNS, SIDES, Comparison
+from ghost_deblur_ros.evaluation.limits import Limit, limits_of
+from ghost_deblur_ros.evaluation.realtime import RealTime
 from ghost_deblur_ros.evaluation.references import BoxTable, DetectionRate, QualityTable
 from ghost_deblur_ros.evaluation.report.page import render
-from ghost_deblur_ros.evaluation.runners import Outcome, RealTime, Unhurried
+from ghost_deblur_ros.evaluation.runners import Outcome, Unhurried
 from ghost_deblur_ros.evaluation.summary import headline, summarise
 from ghost_deblur_ros.evaluation.sweep import Sweep
 from ghost_deblur_ros.files import atomic, write_text
@@ -100,7 +102,8 @@ class _Study:
         for side, each in zip(SIDES, (replace(settings, deblur=False), settings), strict=True):
             if request.realtime:
                 with opened() as again:
-                    self._runners[side] = RealTime(each, self._citrus, again)
+                    one_eye = replace(each, camera=replace(each.camera, right_topic=""))
+                    self._runners[side] = RealTime(one_eye, self._citrus, again)
             else:
                 self._runners[side] = Unhurried(each, self._citrus)
         self._gate, self._comparison = Gate(settings.gate, settings.device), Comparison(bool(settings.map.file))
@@ -112,7 +115,7 @@ class _Study:
         self._unusable = 0
 
     def add(self, number: int, frame: Frame, shot: Shot) -> Record:
-        outcomes = {side: run(number, frame, shot) for side, run in self._runners.items()}
+        outcomes = {side: run(frame, shot) for side, run in self._runners.items()}
         verdict, name = self._gate(frame.image), shot.file.name if shot.file else f"frame {number}"
         if self._sweep:
             self._sweep.add(number, frame.image, verdict, outcomes["with"].image)
@@ -163,6 +166,15 @@ class _Study:
         }
         tables = {"detection_rate": self._rate, "boxes": self._boxes, "quality": self._quality}
         summary |= {name: each.summary() if each else None for name, each in tables.items()}
-        advice = advise(request.settings, summary, curve, rate)
+        limits = self._limits()
+        advice = [limit.advice for limit in limits if limit.advice] + advise(request.settings, summary, curve)
+        summary["limits"] = [{"name": limit.name, "text": limit.text} for limit in limits]
         summary = {"headline": headline(summary)} | summary | {"advice": list(map(asdict, advice))}
-        return summary, render(summary, comparison, truth), parameter_file(request.settings, advice)
+        parameters = parameter_file(request.settings, advice, [limit.text for limit in limits])
+        return summary, render(summary, comparison, truth), parameters
+
+    def _limits(self) -> list[Limit]:
+        ours = self._runners["with"]
+        if not isinstance(ours, RealTime):
+            return []
+        return limits_of(self._settings, self._comparison, self._source.rate, ours.played_rate)

@@ -19,7 +19,7 @@ def side_by_side(raw: Array, restored: Array, record: Record, camera: Camera | N
     markers = record["markers"]
     in_raw = [marker for marker in markers if marker["source"] == "raw"]
     left, right = annotated(raw, {"markers": in_raw}), annotated(restored, record, camera)
-    state = "restored" if record["restored"] else "passed through"
+    state = "passed through" if restored is raw else "restored"
     _label(left, f"camera: {len(in_raw)} found", (4, 22), WHITE, 0.65)
     _label(
         right, f"{state}: {len(markers)} found, {len(markers) - len(in_raw)} of them recovered", (4, 22), WHITE, 0.65

@@ -14,6 +14,7 @@ def summarise(comparison: Comparison, truth: Array | None, curve: Curve | None) 
     )
     return {
         "frames": len(comparison["frame"]),
+        "compared": int(comparison.both_answered.sum()),
         "restored": int(comparison["restored"].sum()),
         **{side: _of_side(comparison, side, truth) for side in SIDES},
         "detections_by_id": {name: {side: comparison.ids[side][name] for side in SIDES} for name in ids},
@@ -26,7 +27,16 @@ def summarise(comparison: Comparison, truth: Array | None, curve: Curve | None) 
 
 
 def headline(summary: Record) -> str:
-    without, ours, frames = summary["without"], summary["with"], _counted(summary["frames"], "frame")
+    """The gain, and how many frames went unanswered."""
+    without, ours = summary["without"]["dropped"], summary["with"]["dropped"]
+    if not (without or ours):
+        return _gain(summary, _counted(summary["frames"], "frame"))
+    gain = _gain(summary, f"the {_counted(summary['compared'], 'frame')} that both sides answered")
+    return f"{gain} Of {summary['frames']:,} frames, {ours:,} were dropped with deblurring and {without:,} without."
+
+
+def _gain(summary: Record, frames: str) -> str:
+    without, ours = summary["without"], summary["with"]
     when = "In real time on this machine, with" if summary["realtime"] else "With"
     if without["tags"] or ours["tags"]:
         now, before = ours["frames_with_a_tag"], without["frames_with_a_tag"]
@@ -55,15 +65,17 @@ def _change(ours: int, without: int, noun: str) -> str:
 
 
 def _of_side(comparison: Comparison, side: str, truth: Array | None) -> Record:
-    tags, path, lengths = comparison[f"tags_{side}"], comparison.path(side), comparison.tracks[side].lengths
+    compared = comparison.both_answered
+    tags, path, lengths = comparison[f"tags_{side}"][compared], comparison.path(side), comparison.tracks[side].lengths
+    objects = comparison[f"objects_{side}"][np.isfinite(comparison["objects_with"] + comparison["objects_without"])]
     errors = np.linalg.norm(path - truth, axis=1) if truth is not None else np.zeros(0)
     errors = errors[np.isfinite(errors)]
     return {
         "tags": int(tags.sum()),
         "frames_with_a_tag": int(np.count_nonzero(tags)),
-        "longest_gap": _longest_gap(tags, comparison["seconds"]),
+        "longest_gap": _longest_gap(tags, comparison["seconds"][compared]),
         "dropped": int(comparison[f"dropped_{side}"].sum()),
-        "objects": int(comparison[f"objects_{side}"].sum()),
+        "objects": int(objects.sum()),
         "counts": comparison.counts[side],
         "frames_with_a_pose": int(np.isfinite(path[:, 0]).sum()),
         "position_error_m": {"median": np.median(errors), "rms": np.sqrt(np.mean(errors**2))} if len(errors) else None,

@@ -38,10 +38,9 @@ class Sweep:
             return
         restored, row = self._restore(raw) if best is raw else best, [verdict.sharpness / verdict.threshold]
         for detector in self._detectors:
-            glance = detector.glance(raw)
-            for witness in (None, restored):
+            for witness in (None, lambda: restored):
                 detector.forget()  # or the first try would help the second
-                row.append(len(detector.conclude(glance, witness)))
+                row.append(len(detector(raw, witness)))
         self._rows.append(row)
 
     def curve(self) -> Curve:

@@ -36,11 +36,6 @@ class Verdict:
     threshold: float
     blurred: bool
 
-    @property
-    def sharp(self) -> bool:
-        """By measurement too, and not only because `gate.method` is `never`."""
-        return not self.blurred and self.sharpness >= self.threshold
-
 
 class Gate:
     """`settings` may be replaced between frames."""

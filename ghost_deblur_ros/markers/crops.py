@@ -1,26 +1,47 @@
-"""Cuts places out of a frame, straightened and scaled to what the zoom network was trained on."""
+"""Cuts places out of a frame, straightened and scaled to what a zoom network was trained on."""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import UNIT_SQUARE, homography, side_of
+from ghost_deblur_ros.geometry import UNIT_SQUARE, homographies, side_of
 
-CROP_SIDE, MARKER_SIDE = 96, 64
-MARKER_IN_CROP = UNIT_SQUARE * MARKER_SIDE + (CROP_SIDE - MARKER_SIDE - 1) / 2
-LARGEST_UNSHRUNK_SIDE = 80  # beyond this, sampling without averaging first would alias
+MOST_SHRINKING = 1.25  # beyond this, sampling without averaging first would alias
+MOST_OVERSAMPLING = 6
 
 
-def cut(grey: Array, quad: Array) -> Array:
-    to_frame = homography(MARKER_IN_CROP, quad)
-    oversampling = int(np.ceil(side_of(quad) / LARGEST_UNSHRUNK_SIDE))
-    if oversampling == 1:
-        return _warped(grey, to_frame, CROP_SIDE, cv2.INTER_CUBIC)
-    oversampling = min(oversampling + 1, 6)
-    step, start = 1 / oversampling, (1 / oversampling - 1) / 2
-    finer = to_frame @ np.array([[step, 0, start], [0, step, start], [0, 0, 1]])
-    large = _warped(grey, finer, CROP_SIDE * oversampling, cv2.INTER_LINEAR)
-    return cv2.resize(large, (CROP_SIDE, CROP_SIDE), interpolation=cv2.INTER_AREA)
+@dataclass(frozen=True)
+class CropFormat:
+    side: int
+    marker_side: int
+
+    @cached_property
+    def marker(self) -> Array:
+        """Where a well placed marker's outline lies in the crop."""
+        return UNIT_SQUARE * self.marker_side + (self.side - self.marker_side - 1) / 2
+
+    def cut(self, grey: Array, quads: Array) -> Array:
+        """(n, 4, 2) quads -> (n, side, side)."""
+        shrinking = np.ceil(side_of(quads) / (MOST_SHRINKING * self.marker_side)).astype(int).tolist()
+        to_frames = homographies(self.marker, quads)
+        return np.stack([self._crop(grey, *each) for each in zip(to_frames, shrinking, strict=True)])
+
+    def _crop(self, grey: Array, to_frame: Array, shrinking: int) -> Array:
+        if shrinking <= 1:
+            return _warped(grey, to_frame, self.side, cv2.INTER_CUBIC)
+        oversampling = min(shrinking + 1, MOST_OVERSAMPLING)
+        step = 1 / oversampling
+        start = (step - 1) / 2
+        finer = to_frame @ np.array([[step, 0, start], [0, step, start], [0, 0, 1]])
+        large = _warped(grey, finer, self.side * oversampling, cv2.INTER_LINEAR)
+        return cv2.resize(large, (self.side, self.side), interpolation=cv2.INTER_AREA)
+
+
+# By the network's role.
+CROP_FORMATS = {"zoom": CropFormat(side=96, marker_side=64), "zoom_lite": CropFormat(side=48, marker_side=32)}
 
 
 def _warped(grey: Array, to_frame: Array, side: int, interpolation: int) -> Array:

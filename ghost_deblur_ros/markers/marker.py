@@ -1,5 +1,6 @@
 """A marker as seen in one frame."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,13 +10,17 @@ from ghost_deblur_ros.markers.families import family
 
 Source = Literal["raw", "restored", "second_look"]
 
+CRISP_EDGE = 0.042  # edge width in marker sides: a third of a cell of tag36h11
+CRISP_LARGE_EDGE = 0.02  # the same beyond the 2 px that any lens spreads an edge over
+
 
 @dataclass(frozen=True)
-class Fuzz:
-    """What makes a restored outline uncertain."""
+class Blur:
+    """What the second look measured of a marker's blur, which makes its corners uncertain."""
 
     softness: float  # of the edges that the zoom network drew, in marker sides
     smear: float  # one minus the correlation of the raw pixels with the restored ones
+    is_coarse: bool = False  # measured by `zoom_lite`
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +32,19 @@ class Marker:
     margin: float = 0.0  # grey levels between a typical bit and the threshold
     source: Source = "raw"  # "raw" if the stock detector finds it without any restoration
     edge_width: float = 0.0  # px from black to white across its softest raw edge, if a stock detector found it
-    fuzz: Fuzz | None = None  # if the corners are the second look's
+    blur: Blur | None = None  # if the corners are the second look's
+
+    @property
+    def side(self) -> float:
+        """Of a square of equal area, in px."""
+        (x0, y0), (x1, y1), (x2, y2), (x3, y3) = self.corners.tolist()
+        return math.sqrt(abs((x2 - x0) * (y3 - y1) - (y2 - y0) * (x3 - x1)) / 2)
+
+    @property
+    def is_crisp(self) -> bool:
+        """Whether its raw edges place the corners better than a restored crop would."""
+        side = self.side
+        return self.source == "raw" and self.edge_width < min(CRISP_EDGE * side, CRISP_LARGE_EDGE * side + 2)
 
     @property
     def outline(self) -> Array:

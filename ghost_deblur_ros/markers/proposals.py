@@ -1,48 +1,74 @@
 """Proposes places that look like markers, from the finder's heat map over an image pyramid."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import first_at_each_spot, side_of
-from ghost_deblur_ros.markers import places
+from ghost_deblur_ros.geometry import side_of
+from ghost_deblur_ros.markers import quad_encoding
 
 Network = Callable[[Array], Array]
 
+VGA = 640 * 480
 # A larger image has more chances of a false place and no more markers, so it needs a surer one.
 LEAST_LOGIT_AT_VGA, LOGIT_PER_LOG_AREA, LEAST_LOGIT = 1.25, 0.7, 0.5
-LOGIT_IN_BRIEF = 2.0
 MOST_CELLS = 2000
+MOST_OVERLAP = 0.42  # intersection over union of two squares that are `geometry.same_place`
 PYRAMID_STEP, SIDE_MULTIPLE = 2.5, 16
+STRIP_MARGIN = 32  # px of context above and below a strip
 
 
-def propose(finder: Network, grey: Array, in_brief: bool = False) -> Array:
-    """(n, 4, 2) outlines, the likeliest first. `in_brief` takes a sixth of the time: only sure ones, from 25 px."""
-    found, level = [], _shrunk(grey) if in_brief else grey
-    while True:
-        quads, logits = _find(finder, level, LOGIT_IN_BRIEF * in_brief)
-        found.append(((quads + 0.5) * np.divide(grey.shape, level.shape)[::-1] - 0.5, logits))
-        if min(level.shape) < places.LARGEST_SIDE:
-            break
-        level = _shrunk(level)
+@dataclass(frozen=True)
+class Proposals:
+    quads: Array  # (n, 4, 2), the likeliest first
+    logits: Array
+
+
+def pyramid_of(grey: Array) -> list[Array]:
+    """From the frame itself down to a level that the largest marker fills."""
+    levels = [grey]
+    while min(levels[-1].shape) >= quad_encoding.LARGEST_SIDE:
+        half = cv2.resize(levels[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        levels.append(cv2.resize(half, None, fx=2 / PYRAMID_STEP, fy=2 / PYRAMID_STEP, interpolation=cv2.INTER_LINEAR))
+    return levels
+
+
+def strips_of(grey: Array) -> list[range]:
+    """Bands of rows, each with about as many pixels as VGA."""
+    height = len(grey)
+    rows = -(-height // (-(-grey.size // VGA) * SIDE_MULTIPLE)) * SIDE_MULTIPLE
+    return [range(top, min(top + rows, height)) for top in range(0, height, rows)]
+
+
+def propose(finder: Network, pyramid: list[Array], finest_rows: range) -> Proposals:
+    """The finest level takes five sixths of the time, and is searched only in `finest_rows`."""
+    found = []
+    for level in pyramid:
+        quads, logits = _find(finder, level, finest_rows if level is pyramid[0] else range(len(level)))
+        found.append(((quads + 0.5) * np.divide(pyramid[0].shape, level.shape)[::-1] - 0.5, logits))
     quads, logits = (np.concatenate(each) for each in zip(*found, strict=True))
-    quads = quads[np.argsort(-logits)[:MOST_CELLS]]
-    return quads[first_at_each_spot(quads)]  # several cells see each marker; the surest speaks for it
+    # Several cells see each marker, and the surest speaks for it.
+    sides = side_of(quads)[:, None]
+    boxes = np.hstack([quads.mean(1) - sides / 2, sides, sides])
+    kept = np.array(cv2.dnn.NMSBoxes(boxes.tolist(), logits.tolist(), 0, MOST_OVERLAP, top_k=MOST_CELLS), int).ravel()
+    return Proposals(quads[kept], logits[kept])
 
 
-def _shrunk(level: Array) -> Array:
-    half = cv2.resize(level, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return cv2.resize(half, None, fx=2 / PYRAMID_STEP, fy=2 / PYRAMID_STEP, interpolation=cv2.INTER_LINEAR)
-
-
-def _find(finder: Network, grey: Array, strictness: float) -> tuple[Array, Array]:
-    below, right = (-side % SIDE_MULTIPLE for side in grey.shape)
-    padded = cv2.copyMakeBorder(cv2.LUT(grey, places.LOG_BRIGHTNESS), 0, below, 0, right, cv2.BORDER_REPLICATE)
-    heat = finder(padded[None, :, :, None])[0]
-    least = max(LEAST_LOGIT_AT_VGA + LOGIT_PER_LOG_AREA * np.log(grey.size / (640 * 480)), LEAST_LOGIT)
-    rows, columns = np.nonzero(heat[..., 0] > least + strictness)
-    quads = places.decode(heat[rows, columns, 1:], places.cell_centres(rows, columns))
-    trained_for = side_of(quads) < places.LARGEST_SIDE
-    return quads[trained_for], heat[rows, columns, 0][trained_for]
+def _find(finder: Network, level: Array, wanted_rows: range) -> tuple[Array, Array]:
+    top = max(wanted_rows.start - STRIP_MARGIN, 0)
+    strip = cv2.LUT(level[top : wanted_rows.stop + STRIP_MARGIN], quad_encoding.LOG_BRIGHTNESS)
+    below, right = (-side % SIDE_MULTIPLE for side in strip.shape)
+    heat = finder(cv2.copyMakeBorder(strip, 0, below, 0, right, cv2.BORDER_REPLICATE)[None, :, :, None])[0]
+    heat = heat[(wanted_rows.start - top) // quad_encoding.STRIDE : -((top - wanted_rows.stop) // quad_encoding.STRIDE)]
+    least = max(LEAST_LOGIT_AT_VGA + LOGIT_PER_LOG_AREA * np.log(level.size / VGA), LEAST_LOGIT)
+    rows, columns = np.nonzero(heat[..., 0] > least)
+    if not len(rows):
+        return np.zeros((0, 4, 2)), np.zeros(0)
+    cells = heat[rows, columns]
+    centres = quad_encoding.cell_centres(rows + wanted_rows.start // quad_encoding.STRIDE, columns)
+    quads = quad_encoding.decode(cells[:, 1:], centres)
+    trained_for = side_of(quads) < quad_encoding.LARGEST_SIDE
+    return quads[trained_for], cells[trained_for, 0]

@@ -1,111 +1,136 @@
-"""The second look: restores crops of doubtful places and decodes them, within a count of crops per frame."""
+"""The second look: restores and decodes candidates in batches, with the cheap network when time is short."""
 
-from dataclasses import dataclass, field, replace
-from statistics import fmean
+import time
+from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import parallelogram, scaled
-from ghost_deblur_ros.markers import evidence
-from ghost_deblur_ros.markers.families import Family, family
-from ghost_deblur_ros.markers.looks import Look, look_at
+from ghost_deblur_ros.geometry import parallelogram, scaled, side_of, stacked
+from ghost_deblur_ros.markers import acceptance
+from ghost_deblur_ros.markers.candidate import Candidate
+from ghost_deblur_ros.markers.crops import CROP_FORMATS
+from ghost_deblur_ros.markers.decoding import Decoding, decode
+from ghost_deblur_ros.markers.families import Family
+from ghost_deblur_ros.markers.looks import Look, Zoom, look_at
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.markers.proposals import Network
 
-MOST_LOOKS = 3
-WELL_PLACED = 0.12  # marker sides; a crop further off than this is cut again
-PRESENT, SURELY_PRESENT = 0.5, 0.9
+MOST_LOOKS = 3  # by `zoom`
+MOST_LITE_LOOKS = 2
+LARGEST_LITE_SIDE = 40  # px; the small crop would lose a larger marker's detail, and so its corners
+MOST_LITE_CELLS = 8
+SURELY_ABSENT = 0.1  # probability under which `zoom_lite` alone rejects a place
 HOPELESS = 0.45  # doubt per bit; a coin has 0.69
+SMALLEST_BATCH = 6  # crops; fewer take nearly as long
+LARGEST_BATCH = 32  # more no longer fit the processor's cache
+CROPS_OF_OVERHEAD = 3  # a batch takes as long as this many more
+LOOKS_PER_PLACE = 1.5  # in the mean
 
 
-@dataclass(eq=False)
-class Place:
-    guess: Array
-    claim: Marker | None = None  # what a stock detector says is here
-    looks: list[Look] = field(default_factory=list)
-    read: Marker | None = None  # what the looks prove is here
-
-    @property
-    def is_raw(self) -> bool:
-        return self.claim is not None and self.claim.source == "raw"
-
-    @property
-    def best_looks(self) -> list[Look]:
-        return [look for look in self.looks[:-1] if look.guess_error < WELL_PLACED] + self.looks[-1:]
-
-    @property
-    def presence(self) -> float:
-        return fmean(look.presence for look in self.best_looks)
-
-    @property
-    def outline(self) -> Array:
-        return np.mean([look.outline for look in self.best_looks], 0)
-
-    @property
-    def next_guess(self) -> Array:
-        """An outline that is far from its guess is rough, and its perspective is the least sure part of it."""
-        if not self.looks:
-            return self.guess
-        last = self.looks[-1]
-        return last.outline if last.guess_error < WELL_PLACED else parallelogram(last.outline)
-
-    def logits(self, layout: Family) -> Array:
-        return np.mean([look.logits(layout.cells) for look in self.best_looks], 0)
-
-    def upholds_claim(self) -> bool:
-        assert self.claim is not None
-        layout = family(self.claim.family)
-        return any(
-            look.presence > PRESENT and not evidence.contradicts(layout, look.logits(layout.cells), self.claim.id)
-            for look in self.looks
-        )
+@dataclass(frozen=True)
+class SecondLookNetworks:
+    finder: Network
+    zoom: Network
+    zoom_lite: Network
 
 
-def examine(zoom: Network, grey: Array, places: list[Place], layouts: list[Family], max_crops: int) -> None:
-    """Looks at the places, the first ones first, and again at those that stay open."""
-    open_places = places[: max(1, max_crops * 2 // 3)]
-    for number in range(MOST_LOOKS):
-        open_places = open_places[:max_crops]
-        if not open_places:
-            return
-        max_crops -= len(open_places)
-        guesses = [place.next_guess for place in open_places]
-        for place, look in zip(open_places, look_at(zoom, grey, guesses, number), strict=True):
-            place.looks.append(look)
-        open_places = [place for place in open_places if not _settle(place, layouts)]
+class SecondLook:
+    def __init__(self, networks: SecondLookNetworks, layouts: list[Family]) -> None:
+        self.finder = networks.finder
+        self._layouts = layouts
+        self._full = Zoom(networks.zoom, CROP_FORMATS["zoom"])
+        self._lite = Zoom(networks.zoom_lite, CROP_FORMATS["zoom_lite"])
+        self._lite_suits = all(not acceptance.is_weak(each) and each.cells <= MOST_LITE_CELLS for each in layouts)
+        self._seconds_per_crop = {self._full: 0.0, self._lite: 0.0}
 
+    def seconds_for(self, places: int) -> float:
+        """What `zoom` alone is expected to take."""
+        return LOOKS_PER_PLACE * (places + CROPS_OF_OVERHEAD) * self._seconds_per_crop[self._full]
 
-def _settle(place: Place, layouts: list[Family]) -> bool:
-    """Reads the place from its looks so far, and says whether another look would add nothing."""
-    place.read, last = None, place.looks[-1]
-    if last.presence < PRESENT:
-        return place.claim is None or len(place.looks) > 1
-    decodings = [(layout, evidence.decode(layout, place.logits(layout))) for layout in layouts]
-    proven = [(layout, decoding) for layout, decoding in decodings if _is_proven(place, layout, decoding)]
-    if proven:
-        layout, decoding = min(proven, key=lambda each: each[1].doubt - evidence.strength(each[0]))
-        corners = scaled(np.roll(place.outline, -decoding.turns, 0), layout.corner_cells / layout.cells)
-        place.read = Marker(
-            layout.name, decoding.id, corners, decoding.hamming, decoding.margin, "second_look", 0, last.fuzz
-        )
-        if place.claim and (place.claim.family, place.claim.id, 0) == (layout.name, decoding.id, decoding.turns):
-            place.read = replace(
-                place.claim, corners=corners, hamming=min(place.claim.hamming, decoding.hamming), fuzz=last.fuzz
+    def examine(self, grey: Array, queue: list[Candidate], seconds: float, most_crops: int, hurry: bool) -> int:
+        """Gives the first candidate a look, and those behind it that can share its batch. Returns the crops spent."""
+        zoom, turns = step = self._next_step(queue[0], hurry)
+        in_time = seconds / (self._seconds_per_crop[zoom] + 1e-9) - CROPS_OF_OVERHEAD
+        count = int(min(most_crops, LARGEST_BATCH, max(in_time, SMALLEST_BATCH)))
+        batch = list(islice((each for each in queue if self._next_step(each, hurry) == step), count))
+        start = time.perf_counter()
+        looks = look_at(zoom, grey, stacked([_next_guess(candidate) for candidate in batch]), turns, self._layouts)
+        for candidate, look in zip(batch, looks, strict=True):
+            candidate.looks.append(look)
+            candidate.crops += 1
+            self._read(candidate)
+            if candidate.is_settled and not candidate.decoded and candidate.spare_guess is not None:
+                candidate.start_again(candidate.spare_guess)
+        self._learn_pace(zoom, (time.perf_counter() - start) / (len(batch) + CROPS_OF_OVERHEAD))
+        return len(batch)
+
+    def _learn_pace(self, zoom: Zoom, measured: float) -> None:
+        """A batch that another program has held up says little about the next."""
+        known = self._seconds_per_crop[zoom] or measured
+        self._seconds_per_crop[zoom] = known + (min(measured, 2 * known) - known) / 4
+
+    def _next_step(self, candidate: Candidate, hurry: bool) -> tuple[Zoom, int]:
+        """The network, and how often it has looked at this candidate."""
+        looks = candidate.looks
+        full_looks = self._full_looks(candidate)
+        if full_looks or not (hurry and self._lite_suits):
+            return self._full, len(full_looks)
+        if not looks:
+            is_known_large = (candidate.claim or candidate.track.marker) and not _is_small(candidate.guess)
+            return self._full if is_known_large else self._lite, 0
+        if len(looks) < MOST_LITE_LOOKS and not looks[-1].is_well_placed and _is_small(looks[-1].outline):
+            return self._lite, len(looks)
+        return self._full, 0
+
+    def _full_looks(self, candidate: Candidate) -> list[Look]:
+        return [look for look in candidate.looks if look.zoom is self._full]
+
+    def _read(self, candidate: Candidate) -> None:
+        """Decodes it from its looks so far, and notes whether another would add anything."""
+        last = candidate.looks[-1]
+        candidate.decoded = None
+        decodings = self._decodings(candidate) if last.presence > acceptance.PRESENT else []
+        if decoding := acceptance.proven(candidate, decodings):
+            candidate.decoded = _marker(candidate, decoding)
+            candidate.is_settled = last.is_well_placed and (
+                last.zoom is self._full or (decoding.hamming == 0 and candidate.decoded.side <= LARGEST_LITE_SIDE)
             )
-        return last.guess_error < WELL_PLACED
-    hopeless = all(decoding.doubt > HOPELESS * layout.codes.shape[1] for layout, decoding in decodings)
-    return hopeless and (len(place.looks) > 1 or (last.presence < SURELY_PRESENT and place.claim is None))
+        elif last.zoom is self._lite:
+            candidate.is_settled = last.presence < SURELY_ABSENT and not candidate.is_expected
+        else:
+            candidate.is_settled = self._is_hopeless(candidate, decodings)
+        candidate.is_settled |= len(self._full_looks(candidate)) == MOST_LOOKS
+
+    def _decodings(self, candidate: Candidate) -> list[Decoding]:
+        looks = candidate.best_looks
+        if len(looks) == 1:
+            return list(looks[0].decodings.values())
+        return [decode(each, np.mean([look.logits[each] for look in looks], 0)[None])[0] for each in self._layouts]
+
+    def _is_hopeless(self, candidate: Candidate, decodings: list[Decoding]) -> bool:
+        if any(decoding.doubt <= HOPELESS * decoding.layout.codes.shape[1] for decoding in decodings):
+            return False
+        looks = self._full_looks(candidate)
+        return len(looks) > 1 or (candidate.claim is None and looks[0].presence < acceptance.SURELY_PRESENT)
 
 
-def _is_proven(place: Place, layout: Family, decoding: evidence.Decoding) -> bool:
-    if not evidence.is_convincing(layout, decoding):
-        return False
-    if not evidence.is_weak(layout):
-        return place.presence > PRESENT
-    # A weak code needs a second witness: another look, or the stock detector on the raw pixels.
-    witnesses = [evidence.decode(layout, look.logits(layout.cells)) for look in place.looks]
-    agreeing = sum((each.id, each.turns, each.hamming) == (decoding.id, decoding.turns, 0) for each in witnesses)
-    claim = place.claim
-    agreeing += claim is not None and (claim.source, claim.family, claim.id) == ("raw", layout.name, decoding.id)
-    return agreeing > 1 and place.presence > SURELY_PRESENT and place.looks[-1].has_grid(layout.cells)
+def _is_small(outline: Array) -> bool:
+    return bool(side_of(outline) <= LARGEST_LITE_SIDE)
+
+
+def _next_guess(candidate: Candidate) -> Array:
+    """An outline that is far from its guess is rough, and its perspective is the least sure part of it."""
+    last = candidate.looks[-1] if candidate.looks else None
+    if last is None or last.presence < acceptance.PRESENT:
+        return candidate.guess
+    return last.outline if last.is_well_placed else parallelogram(last.outline)
+
+
+def _marker(candidate: Candidate, decoding: Decoding) -> Marker:
+    layout, turns = decoding.layout, decoding.turns
+    upright = candidate.outline[[(corner + turns) % 4 for corner in range(4)]]
+    corners = scaled(upright, layout.corner_cells / layout.cells)
+    blur = candidate.looks[-1].blur
+    return Marker(layout.name, decoding.id, corners, decoding.hamming, decoding.margin, "second_look", blur=blur)

@@ -1,43 +1,67 @@
 """The stock detectors, AprilTag's and OpenCV's, with their corners brought to one convention."""
 
-from typing import Protocol
+from itertools import compress
 
 import cv2
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.frame import Array, to_grey
+from ghost_deblur_ros.geometry import is_plausible, stacked
 from ghost_deblur_ros.markers.cells import cell_means
+from ghost_deblur_ros.markers.edges import measure_edges
 from ghost_deblur_ros.markers.families import ARUCO_DICTIONARIES, aruco_dictionary, family
 from ghost_deblur_ros.markers.libapriltag import TagLibrary
-from ghost_deblur_ros.markers.marker import Marker
+from ghost_deblur_ros.markers.marker import Marker, Source
 from ghost_deblur_ros.settings import AprilTagSettings
 
 SHORTEST_DECIMATED_SIDE = 8  # the AprilTag library crashes on less
 
 
-class StockDetector(Protocol):
-    def __call__(self, grey: Array, settings: AprilTagSettings) -> list[Marker]: ...
+class StockDetectors:
+    """One for each family. Not for two threads at once."""
 
+    def __init__(self, families: list[str]) -> None:
+        self._detectors = [
+            _ArucoDetector(name) if family(name).name in ARUCO_DICTIONARIES else _AprilTagDetector(name)
+            for name in families
+        ]
 
-def stock_detector(name: str) -> StockDetector:
-    return _ArucoDetector(name) if family(name).name in ARUCO_DICTIONARIES else _AprilTagDetector(name)
+    def __call__(
+        self, image: Array, raw_grey: Array, settings: AprilTagSettings, source: Source, least_contrast: int
+    ) -> list[Marker]:
+        """The markers in `image`, with their edges measured in the raw frame."""
+        grey = to_grey(image)
+        found = [marker for detect in self._detectors for marker in detect(grey, settings, least_contrast)]
+        found = list(compress(found, is_plausible(stacked([marker.corners for marker in found]))))
+        if not found:
+            return []
+        cells = np.array([family(marker.family).corner_cells for marker in found])
+        refined, widths = measure_edges(raw_grey, stacked([marker.corners for marker in found]), cells)
+        markers = []
+        for marker, quad, usable, width in zip(found, refined, is_plausible(refined), widths.tolist(), strict=True):
+            # OpenCV's corners lie half a pixel inside the marker.
+            corners = quad if usable and source == "raw" and marker.family in ARUCO_DICTIONARIES else marker.corners
+            markers.append(Marker(marker.family, marker.id, corners, marker.hamming, marker.margin, source, width))
+        return markers
 
 
 class _AprilTagDetector:
     def __init__(self, name: str) -> None:
         self._name, self._library = name, TagLibrary(name)
 
-    def __call__(self, grey: Array, settings: AprilTagSettings) -> list[Marker]:
+    def __call__(self, grey: Array, settings: AprilTagSettings, least_contrast: int) -> list[Marker]:
         if min(grey.shape) < SHORTEST_DECIMATED_SIDE * settings.decimate:
             return []
-        state = self._library.tag_detector_ptr.contents
+        state = self._library.settings
+        state.min_white_black_diff = least_contrast
         # The library decimates by 1.5 or by a whole number, but scales corners back by whatever it was given.
         state.quad_decimate = settings.decimate if settings.decimate == 1.5 else int(settings.decimate)
         state.quad_sigma, state.decode_sharpening = settings.blur, settings.sharpening
         state.nthreads, state.refine_edges, state.debug = settings.threads, settings.refine, settings.debug
+        codes, quads = self._library.find(grey)
         return [
-            Marker(self._name, tag.tag_id, tag.corners[::-1] - 0.5, tag.hamming, tag.decision_margin)
-            for tag in self._library.detect(grey)
+            Marker(self._name, marker_id, corners, hamming, margin)
+            for (marker_id, hamming, margin), corners in zip(codes, quads[:, ::-1] - 0.5, strict=True)
         ]
 
 
@@ -49,14 +73,15 @@ class _ArucoDetector:
         else:  # before OpenCV 4.7
             self._detect = lambda grey: cv2.aruco.detectMarkers(grey, dictionary)
 
-    def __call__(self, grey: Array, settings: AprilTagSettings) -> list[Marker]:
+    def __call__(self, grey: Array, settings: AprilTagSettings, least_contrast: int) -> list[Marker]:
         quads, ids, _ = self._detect(grey)
         found = zip(np.ravel(ids) if ids is not None else (), quads, strict=True)
         return [self._marker(grey, int(marker_id), quad.reshape(4, 2).astype(float)) for marker_id, quad in found]
 
     def _marker(self, grey: Array, marker_id: int, corners: Array) -> Marker:
         """OpenCV does not say how many bits it corrected, so they are counted here."""
-        cells, white = cell_means(grey, corners, self._family.cells), self._family.pattern(marker_id)
+        (cells,) = cell_means([grey], corners[None], self._family.cells)
+        white = self._family.pattern(marker_id)
         middle = (cells[white].mean() + cells[~white].mean()) / 2 if white.any() else cells.max()
         agreement = np.where(white, cells - middle, middle - cells)[self._family.bit_cells]
         return Marker(self._family.name, marker_id, corners, int((agreement < 0).sum()), float(agreement.mean()))

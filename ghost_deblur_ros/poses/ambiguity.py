@@ -1,11 +1,11 @@
 """Chooses between the two poses of a flat target, and keeps to that choice from frame to frame."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from ghost_deblur_ros.poses.solver import Fit
-from ghost_deblur_ros.rigid import Pose
+from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.rigid import Pose, rotation_vectors
 
 MEMORY_NS = 10**9
 TURN_PER_FRAME = 0.1  # rad, one standard deviation
@@ -22,30 +22,38 @@ class Estimate:
 
 class Disambiguator:
     def __init__(self) -> None:
-        self._last: dict[str, tuple[int, Pose, float]] = {}
+        self._last: dict[str, tuple[int, Array, float]] = {}  # stamp, rotation, and how firmly it counts
 
     def forget_before(self, stamp_ns: int) -> None:
         """Also forgets the future, which a looping bag leaves behind."""
         self._last = {name: last for name, last in self._last.items() if 0 <= stamp_ns - last[0] <= MEMORY_NS}
 
-    def choose(self, name: str, fits: list[Fit], stamp_ns: int) -> Estimate:
-        costs = np.array([fit.misfit + self._surprise(name, fit.pose) for fit in fits])
-        best, *others = np.argsort(costs)
-        pose, estimate, certainty = fits[best].pose, Estimate(fits[best].pose), STRONGEST_MEMORY
-        for other in others:
-            gap = fits[other].pose.minus(pose)
-            if gap @ np.linalg.solve(pose.covariance, gap) > SAME_SOLUTION:
-                certainty = min(float(costs[other] - costs[best]), STRONGEST_MEMORY)
-                chance = 0.5 - 0.5 * float(np.tanh((costs[other] - costs[best]) / 4))
-                widened = replace(pose, covariance=pose.covariance + chance * np.outer(gap, gap))
-                estimate = Estimate(widened, fits[other].pose, chance)
-                break
-        self._last[name] = stamp_ns, pose, certainty
-        return estimate
+    def choose(self, names: list[str], solutions: Pose, misfits: Array, stamp_ns: int) -> list[Estimate]:
+        """For n targets with (n, k) misfits and their n * k solutions. One with an empty name has no past."""
+        count, each = misfits.shape
+        rows = np.arange(count)
+        costs = misfits + self._surprises(names, solutions.rotation.reshape(count, each, 3, 3))
+        ranked = np.argsort(costs, 1) + each * rows[:, None]
+        best = solutions[ranked[:, 0]]
+        gaps = solutions[ranked[:, 1:]].minus(solutions[ranked[:, :1]])
+        distinct = ((gaps @ np.linalg.inv(best.covariance)) * gaps).sum(2) > SAME_SOLUTION
+        first_distinct = distinct.argmax(1)
+        rivals, gap = ranked[rows, 1 + first_distinct], gaps[rows, first_distinct]
+        leads = np.where(distinct.any(1), costs.ravel()[rivals] - costs.min(1), np.inf)
+        chances = 0.5 - 0.5 * np.tanh(leads / 4)
+        covariances = best.covariance + chances[:, None, None] * gap[:, :, None] * gap[:, None]
 
-    def _surprise(self, name: str, pose: Pose) -> float:
-        if name not in self._last:
-            return 0.0
-        _, last, certainty = self._last[name]
-        turn = np.linalg.norm(pose.minus(last)[3:]) / TURN_PER_FRAME
-        return float(min(turn**2, max(certainty, STRONGEST_MEMORY / 2)))
+        firmness = leads.clip(STRONGEST_MEMORY / 2, STRONGEST_MEMORY).tolist()
+        memories = zip(names, best.rotation, firmness, strict=True)
+        self._last |= {name: (stamp_ns, rotation, firm) for name, rotation, firm in memories if name}
+        poses = map(Pose, best.rotation, best.position, covariances)
+        alternatives = (
+            solutions[rival] if exists else None for rival, exists in zip(rivals.tolist(), distinct.any(1), strict=True)
+        )
+        return list(map(Estimate, poses, alternatives, chances.tolist()))
+
+    def _surprises(self, names: list[str], rotation: Array) -> Array:
+        unknown = 0, np.eye(3), 0.0
+        _, last, firmness = zip(*(self._last.get(name, unknown) for name in names), strict=True)
+        turns = rotation_vectors(rotation @ np.array(last).swapaxes(1, 2)[:, None]) / TURN_PER_FRAME
+        return np.minimum((turns**2).sum(2), np.array(firmness)[:, None])

@@ -1,12 +1,15 @@
 """Solves all visible tags of a rigid body jointly, leaving out those that do not fit."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from ghost_deblur_ros.geometry import side_of
+from ghost_deblur_ros.frame import Array
 from ghost_deblur_ros.poses.noise import corner_noise, shared_shift
-from ghost_deblur_ros.poses.solver import Fit, Sighting, refine
+from ghost_deblur_ros.poses.planar import planar_poses
+from ghost_deblur_ros.poses.solver import Sighting, measurements, refine
 from ghost_deblur_ros.poses.tag_map import Body
-from ghost_deblur_ros.rigid import Pose
+from ghost_deblur_ros.rigid import Pose, stacked_poses
 
 SEED_TAGS = 3
 TRUST_IN_NOISE_MODEL = 10  # as many measurements
@@ -14,10 +17,20 @@ TRUST_IN_NOISE_MODEL = 10  # as many measurements
 OUTLIER_MISFIT, SURVEY_ERROR = 40.0, 0.05  # squared standard deviations; tag sides
 
 
+@dataclass(frozen=True, eq=False)
+class Fit:
+    pose: Pose
+    misfits: Array  # per tag, the squared error in standard deviations
+
+    @property
+    def misfit(self) -> float:
+        return float(self.misfits.sum())
+
+
 def fit_body(body: Body, sightings: list[Sighting]) -> list[Fit]:
     """Candidate poses; none if no majority of the tags agrees."""
     seen = [each for each in sightings if (each.marker.family, each.marker.id) in body]
-    seen.sort(key=lambda each: -side_of(each.marker.corners))
+    seen.sort(key=lambda each: -each.marker.side)
     fits, inliers = fit_all(body, seen), seen
     while fits and not _all_agree(fits, inliers):
         if 2 * (len(inliers) - 1) <= len(seen):
@@ -31,22 +44,22 @@ def fit_body(body: Body, sightings: list[Sighting]) -> list[Fit]:
 
 
 def fit_all(body: Body, seen: list[Sighting]) -> list[Fit]:
-    tags = [body[each.marker.family, each.marker.id] for each in seen]
-    starts = [
-        pose @ tag.pose.inverse()
-        for each, tag in zip(seen[:SEED_TAGS], tags, strict=False)
-        for pose in each.planar_poses(tag.size)
-    ]
-    if not starts:
+    if not seen:
         return []
+    tags = [body[each.marker.family, each.marker.id] for each in seen]
+    rays, whitening = measurements(seen)
     corners = np.array([tag.corners for tag in tags])
     middle = corners.mean((0, 1))  # solving about a distant origin would be ill-conditioned
-    fits = refine([start @ Pose(position=middle) for start in starts], (corners - middle)[None], [seen] * len(starts))
-    return [Fit(fit.pose @ Pose(position=-middle), fit.misfits) for fit in fits]
+    seeds = planar_poses(rays[:SEED_TAGS], np.array([tag.size for tag in tags[:SEED_TAGS]]))
+    count = len(seeds.position)
+    starts = [seeds[index] @ tags[index // 2].pose.inverse() @ Pose(position=middle) for index in range(count)]
+    problems = (each[None].repeat(count, 0) for each in (corners - middle, rays, whitening))
+    poses, misfits = refine(stacked_poses(starts), *problems)
+    return [Fit(poses[index] @ Pose(position=-middle), misfits[index]) for index in range(count)]
 
 
 def _all_agree(fits: list[Fit], seen: list[Sighting]) -> bool:
-    slack = np.array([SURVEY_ERROR * side_of(each.marker.corners) / corner_noise(each.marker) for each in seen])
+    slack = np.array([SURVEY_ERROR * each.marker.side / corner_noise(each.marker) for each in seen])
     return bool((min(fits, key=lambda fit: fit.misfit).misfits < OUTLIER_MISFIT + 2 * slack**2).all())
 
 

@@ -11,8 +11,10 @@ from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.poses.ambiguity import Disambiguator, Estimate
 from ghost_deblur_ros.poses.bundle import fit_body
-from ghost_deblur_ros.poses.solver import UNIT_TAG, Fit, Sighting, refine, sight
+from ghost_deblur_ros.poses.planar import planar_poses
+from ghost_deblur_ros.poses.solver import UNIT_TAG, Sighting, measurements, refine, sight
 from ghost_deblur_ros.poses.tag_map import Body, TagMap, read_tag_map
+from ghost_deblur_ros.rigid import stacked_poses
 from ghost_deblur_ros.settings import Settings
 
 NO_CALIBRATION = "no poses: no calibration; publish CameraInfo, or set camera.calibration"
@@ -84,26 +86,22 @@ class PoseEstimator:
         return Poses(targets, world, NO_SIZE if len(sized) < len(markers) else "")
 
     def _single_tags(self, sightings: list[Sighting], stamp_ns: int) -> list[Target]:
-        starts = [(each, pose) for each in sightings for pose in each.planar_poses(self.size_of(each.marker))]
-        if not starts:
+        if not sightings:
             return []
-        corners = np.array([[UNIT_TAG * self.size_of(each.marker)] for each, _ in starts])
-        fits: dict[Sighting, list[Fit]] = {}
-        for (each, _), fit in zip(
-            starts, refine([pose for _, pose in starts], corners, [[each] for each, _ in starts]), strict=True
-        ):
-            fits.setdefault(each, []).append(fit)
-        names = {each: self._names.get(each.marker.id) or f"{each.marker.family}:{each.marker.id}" for each in fits}
-        copies, targets = Counter(names.values()), []
-        for each, name in names.items():
-            memory = self._memory if copies[name] == 1 else Disambiguator()
-            targets.append(
-                Target(
-                    name, memory.choose(name, fits[each], stamp_ns), each, self.size_of(each.marker), copies[name] == 1
-                )
-            )
-        return targets
+        markers = [each.marker for each in sightings]
+        sizes = [self.size_of(marker) for marker in markers]
+        rays, whitening = measurements(sightings)
+        problems = (each.repeat(2, 0)[:, None] for each in (np.multiply.outer(sizes, UNIT_TAG), rays, whitening))
+        solutions, misfits = refine(planar_poses(rays, np.array(sizes)), *problems)
+
+        names = [self._names.get(marker.id) or f"{marker.family}:{marker.id}" for marker in markers]
+        copies = Counter(names)
+        unique_names = [name if copies[name] == 1 else "" for name in names]
+        estimates = self._memory.choose(unique_names, solutions, misfits.reshape(-1, 2), stamp_ns)
+        return list(map(Target, names, estimates, sightings, sizes, map(bool, unique_names)))
 
     def _body(self, name: str, body: Body, sightings: list[Sighting], stamp_ns: int) -> Estimate | None:
-        fits = fit_body(body, sightings)
-        return self._memory.choose(f"body {name}", fits, stamp_ns) if fits else None
+        if not (fits := fit_body(body, sightings)):
+            return None
+        misfits = np.array([[fit.misfit for fit in fits]])
+        return self._memory.choose([f"body {name}"], stacked_poses([fit.pose for fit in fits]), misfits, stamp_ns)[0]

@@ -1,21 +1,21 @@
 """Weighted least squares for the pose of a rigid set of tags, with its covariance."""
 
 from dataclasses import dataclass
+from itertools import compress
 
-import cv2
 import numpy as np
 
 from ghost_deblur_ros.camera import Camera
 from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.geometry import side_of
 from ghost_deblur_ros.markers.marker import Marker
-from ghost_deblur_ros.poses.noise import corner_covariance
+from ghost_deblur_ros.poses.noise import corner_covariances
 from ghost_deblur_ros.rigid import Pose, cross_matrices, rotations
 
 # A tag of size 1 in its own frame: x right, y up, z towards the viewer.
 UNIT_TAG = np.array([[-0.5, 0.5, 0], [0.5, 0.5, 0], [0.5, -0.5, 0], [-0.5, -0.5, 0]])
 MOST_STEPS, SMALL_GAIN = 12, 0.01
-# OpenCV's planar solver is unstable for a tag that is exactly square on, so it is given one that is turned.
-ASKEW = rotations(np.array([0.0, 0.0, 0.3]))
+SMALLEST_ANGLE = 1e-5  # rad; a tag that looks smaller comes from an absurd calibration
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,27 +25,6 @@ class Sighting:
     whitening: Array  # (8, 8): turns errors of the rays into independent errors of unit variance
     pixel_angle: float  # rad
 
-    def planar_poses(self, size: float) -> list[Pose]:
-        """The two poses that give a flat square nearly the same picture: tilted this way, or that."""
-        _, vectors, positions, _ = cv2.solvePnPGeneric(
-            UNIT_TAG @ ASKEW * (1, -1, 1), self.rays, np.eye(3), None, flags=cv2.SOLVEPNP_IPPE
-        )
-        poses = [
-            Pose(cv2.Rodrigues(v)[0] * (1, -1, -1) @ ASKEW.T, p.ravel() * size)
-            for v, p in zip(vectors, positions, strict=True)
-        ]
-        return [pose for pose in poses if np.isfinite(pose.rotation).all() and pose.position[2] > 0]
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    pose: Pose
-    misfits: Array  # per tag, the squared error in standard deviations
-
-    @property
-    def misfit(self) -> float:
-        return float(self.misfits.sum())
-
 
 def sight(markers: list[Marker], camera: Camera) -> list[Sighting]:
     """Leaves out markers that lie where the lens model does not hold."""
@@ -53,11 +32,15 @@ def sight(markers: list[Marker], camera: Camera) -> list[Sighting]:
         return []
     rays, slopes = camera.rays(np.array([marker.corners for marker in markers]))
     to_pixels = np.einsum("ab,naij->naibj", np.eye(4), slopes).reshape(-1, 8, 8)
-    whitening = np.linalg.solve(np.linalg.cholesky([corner_covariance(marker) for marker in markers]), to_pixels)
+    whitening = np.linalg.solve(np.linalg.cholesky(corner_covariances(markers)), to_pixels)
     angles = (1 / np.linalg.norm(slopes, axis=3).mean((1, 2))).tolist()
-    return [
-        Sighting(*each) for each in zip(markers, rays, whitening, angles, strict=True) if np.isfinite(each[1]).all()
-    ]
+    usable = np.isfinite(rays).all((1, 2)) & (side_of(rays) > SMALLEST_ANGLE)
+    return list(compress(map(Sighting, markers, rays, whitening, angles), usable))
+
+
+def measurements(sightings: list[Sighting]) -> tuple[Array, Array]:
+    """(n, 4, 2) rays and (n, 8, 8) whitening."""
+    return np.array([each.rays for each in sightings]), np.array([each.whitening for each in sightings])
 
 
 def errors(seen: Array, rays: Array, whitening: Array) -> Array:
@@ -66,33 +49,38 @@ def errors(seen: Array, rays: Array, whitening: Array) -> Array:
     return (whitening @ differences.reshape(*differences.shape[:-2], 8, 1))[..., 0]
 
 
-def refine(starts: list[Pose], corners: Array, sightings: list[list[Sighting]]) -> list[Fit]:
-    """Solves n problems of m tags each at once. `corners` is (n, m, 4, 3), in the frame whose pose is sought."""
-    rays = np.array([[each.rays for each in problem] for problem in sightings])
-    whitening = np.array([[each.whitening for each in problem] for problem in sightings])
-    rotation, position = np.array([s.rotation for s in starts]), np.array([s.position for s in starts])
-    count, damping = len(starts), np.full(len(starts), 1e-6)
+def refine(starts: Pose, corners: Array, rays: Array, whitening: Array) -> tuple[Pose, Array]:
+    """Levenberg-Marquardt on n problems of m tags each at once: n poses, and the tags' (n, m) misfits.
 
-    def misfits_at(rotation: Array, position: Array) -> tuple[Array, Array]:
-        arms = corners @ rotation.swapaxes(1, 2)[:, None]
-        return arms, errors(arms + position[:, None, None], rays, whitening)
-
-    arms, misfits = misfits_at(rotation, position)
+    `corners` is (n, m, 4, 3), in the frame whose pose is sought; `rays` and `whitening` are the sightings'.
+    """
+    rotation, position = starts.rotation.copy(), starts.position.copy()
+    damping = np.full(len(position), 1e-6)
+    information = np.empty((len(position), 6, 6))
+    arms = corners @ rotation.swapaxes(1, 2)[:, None]
+    misfits = errors(arms + position[:, None, None], rays, whitening)
+    active = np.arange(len(position))
     for _ in range(MOST_STEPS):
-        slopes = (whitening @ _ray_slopes(arms, position)).reshape(count, -1, 6)
-        information = slopes.swapaxes(1, 2) @ slopes + 1e-6 * np.eye(6)
-        gradient = slopes.swapaxes(1, 2) @ misfits.reshape(count, -1, 1)
-        step = -np.linalg.solve(information * (1 + damping[:, None, None] * np.eye(6)), gradient)[..., 0]
-        if (-(step * gradient[..., 0]).sum(1) < SMALL_GAIN).all():
+        slopes = (whitening[active] @ _ray_slopes(arms[active], position[active])).reshape(len(active), -1, 6)
+        information[active] = curvature = slopes.swapaxes(1, 2) @ slopes + 1e-6 * np.eye(6)
+        gradient = slopes.swapaxes(1, 2) @ misfits[active].reshape(len(active), -1, 1)
+        step = -np.linalg.solve(curvature * (1 + damping[active, None, None] * np.eye(6)), gradient)[..., 0]
+        gains = -(step * gradient[..., 0]).sum(1) >= SMALL_GAIN
+        active, step = active[gains], step[gains]
+        if not len(active):
             break
-        tried = rotations(step[:, 3:]) @ rotation, position + step[:, :3]
-        tried_arms, tried_misfits = misfits_at(*tried)
-        better = (tried_misfits**2).sum((1, 2)) < (misfits**2).sum((1, 2))
-        rotation[better], position[better] = tried[0][better], tried[1][better]
-        arms[better], misfits[better] = tried_arms[better], tried_misfits[better]
-        damping = np.where(better, damping / 10, np.maximum(damping * 30, 1e-2))
-    covariances = np.linalg.inv(information)
-    return [Fit(Pose(rotation[i], position[i], covariances[i]), (misfits[i] ** 2).sum(1)) for i in range(count)]
+        tried_rotation = rotations(step[:, 3:]) @ rotation[active]
+        tried_position = position[active] + step[:, :3]
+        tried_arms = corners[active] @ tried_rotation.swapaxes(1, 2)[:, None]
+        tried_misfits = errors(tried_arms + tried_position[:, None, None], rays[active], whitening[active])
+        better = (tried_misfits**2).sum((1, 2)) < (misfits[active] ** 2).sum((1, 2))
+        damping[active] = np.where(better, damping[active] / 10, np.maximum(damping[active] * 30, 1e-2))
+        moved = active[better]
+        rotation[moved] = tried_rotation[better]
+        position[moved] = tried_position[better]
+        arms[moved] = tried_arms[better]
+        misfits[moved] = tried_misfits[better]
+    return Pose(rotation, position, np.linalg.inv(information)), (misfits**2).sum(2)
 
 
 def _ray_slopes(arms: Array, position: Array) -> Array:

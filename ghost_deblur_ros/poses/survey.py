@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import shortest_path
 from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.frame import Array
 from ghost_deblur_ros.poses.bundle import fit_all
-from ghost_deblur_ros.poses.noise import corner_covariance
+from ghost_deblur_ros.poses.noise import corner_covariances
 from ghost_deblur_ros.poses.solver import UNIT_TAG, Sighting, errors
 from ghost_deblur_ros.poses.tag_map import Body, PlacedTag, TagKey
 from ghost_deblur_ros.rigid import Pose, rotations
@@ -145,7 +145,7 @@ def _adjusted(guess: Body, views: list[View]) -> tuple[Body, float]:
     )
     rotation, position = moved(solution.x)
     pixels = np.linalg.cholesky(
-        [corner_covariance(each.sighting.marker) for each in observations]
+        corner_covariances([each.sighting.marker for each in observations])
     ) @ solution.fun.reshape(-1, 8, 1)
     world = {key: PlacedTag(guess[key].size, Pose(rotation[i], position[i])) for i, key in enumerate(keys)}
     return world, float(np.median(np.linalg.norm(pixels.reshape(-1, 2), axis=1)))

@@ -1,88 +1,139 @@
-"""Times the nodes in one process, from publishing a frame to receiving its detections."""
+"""Times the nodes beside a bare stock node, from publishing a frame to receiving its markers."""
 
 import json
 import re
+import sys
 import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from sensor_msgs.msg import Image
-from std_msgs.msg import Float32, String, UInt32
+from sensor_msgs.msg import CameraInfo, Image
+from std_msgs.msg import String, UInt32
 
-from ghost_deblur_ros.evaluation.bench.frames import Frames
+from ghost_deblur_ros.camera import Camera
+from ghost_deblur_ros.evaluation.bench.frames import PAN_FRAMES, Frames
 from ghost_deblur_ros.evaluation.bench.timing import Figure, Plan
-from ghost_deblur_ros.frame import Array, Frame
-from ghost_deblur_ros.result import Record
+from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.geometry import same_place
+from ghost_deblur_ros.io.encodings import stamp_ns
 from ghost_deblur_ros.ros.launch_plan import USUAL_IMAGE_TOPIC
-from ghost_deblur_ros.ros.messages import image_message
+from ghost_deblur_ros.ros.launch_plan import plan as launch_plan
+from ghost_deblur_ros.ros.messages import header_of, image_message, info_message
 from ghost_deblur_ros.ros.private_launch import LONGEST_SILENCE, Launch, private_launch
+from ghost_deblur_ros.synthesis.trials import Trial
+from ghost_deblur_ros.topics import info_topic_of
 
-RATE, DEPTH, SETTLING_TIME = 30, 30, 1.5  # Hz; messages; s
+RATE = 30  # Hz
+DEPTH = 30  # messages
+SETTLING_TIME = 1.0  # s
+FRAMES_PER_RUN = PAN_FRAMES // 5
+STOCK_NODE = [sys.executable, "-m", f"{__package__}.stock_node", "--ros-args", "-r", f"image:={USUAL_IMAGE_TOPIC}"]
 
 
 def figures(frames: Frames, plan: Plan) -> Iterator[Figure]:
-    """Each scene is sharp for `plan.runs` frames, and then blurred for as many."""
-    scenes = zip(frames(blurred=False), frames(blurred=True), strict=True)
-    stream = [image for both in scenes for image in both for _ in range(plan.runs)]
-    with private_launch({"device": plan.device}) as launch:
-        camera = _Camera(launch)
-        yield Figure("start to the first result", 1000 * camera.seconds_to_first_result(stream[-1]))
-        yield from camera.played(stream, "markers")
+    pan, count = frames.pan(), FRAMES_PER_RUN * plan.runs
+    with private_launch([STOCK_NODE]) as launch:
+        camera = _Camera(launch, pan)
+        camera.wait_for("markers")
+        stock = camera.played(count)
+        yield from _of_markers("stock node", stock)
+
+    ours = [each.command for each in launch_plan({"device": plan.device, "tag_size": "0.16"})]
+    with private_launch(ours) as launch:
+        camera = _Camera(launch, pan)
+        yield Figure("start to the first result", 1000 * camera.wait_for("markers"))
+        yield from _of_markers("our nodes", camera.played(count), stock)
+
+        camera.watch_restored()
+        yield from _of_markers("with image_restored", run := camera.played(count), stock)
+        yield Figure("with image_restored: frames restored", 100 * len(run.restored) / count, "%")
+
         launch.node.create_subscription(UInt32, "citrus_count", lambda _: None, DEPTH)
-        camera.wait_for("citrus", stream[0])
-        yield from camera.played(stream, "markers with citrus on", "citrus")
+        camera.wait_for("citrus")
+        yield from _of_markers("with that and citrus", run := camera.played(count), stock)
+        yield Figure("with that and citrus: frames with fruit", 100 * len(run.answers["citrus"]) / count, "%")
         peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{launch.processes[0].pid}/status").read_text())[0]
         yield Figure("peak memory", int(peak) / 1000, "MB")
 
 
-class _Camera:
-    def __init__(self, launch: Launch) -> None:
-        self._launch, self._sent, self._judged = launch, list[float](), list[float]()
-        self._heard: dict[str, dict[int, Record]] = {"markers": {}, "citrus": {}}
-        self._publisher = launch.node.create_publisher(Image, USUAL_IMAGE_TOPIC, DEPTH)
-        for name in self._heard:
-            launch.node.create_subscription(String, f"{name}_json", partial(self._hear, name), DEPTH)
-        launch.node.create_subscription(
-            Float32, "sharpness", lambda _: self._judged.append(time.monotonic() - self._sent[-1]), DEPTH
-        )
+class _Run:
+    """By stamp."""
 
-    def seconds_to_first_result(self, image: Array) -> float:
+    def __init__(self) -> None:
+        self.sent: dict[int, Trial] = {}
+        self.answers: dict[str, dict[int, tuple[float, str]]] = {"markers": {}, "citrus": {}}  # ms of delay, and JSON
+        self.restored: set[int] = set()
+
+    def delay(self, percentile: int) -> float:
+        return float(np.percentile([delay for delay, _ in self.answers["markers"].values()], percentile))
+
+    def found_pct(self) -> float:
+        """A dropped frame's tags count as missed."""
+        found = 0
+        for stamp, (_, line) in self.answers["markers"].items():
+            markers = json.loads(line)["markers"]
+            for marker_id, corners in self.sent[stamp].truth:
+                found += any(same_place(corners, np.array(m["corners"])) for m in markers if m["id"] == marker_id)
+        return 100 * found / sum(len(trial.truth) for trial in self.sent.values())
+
+
+def _of_markers(title: str, run: _Run, stock: _Run | None = None) -> Iterator[Figure]:
+    yield Figure(f"{title}: frames answered", 100 * len(run.answers["markers"]) / len(run.sent), "%")
+    yield Figure(f"{title}: tags found", run.found_pct(), "%")
+    if run.answers["markers"]:
+        yield Figure(f"{title}: median delay", run.delay(50))
+        yield Figure(f"{title}: 99th percentile", run.delay(99))
+        if stock and stock.answers["markers"]:
+            yield Figure(f"{title}: median against the stock node", run.delay(50) / stock.delay(50), "times")
+
+
+class _Camera:
+    """Its stamps are the times of publishing."""
+
+    def __init__(self, launch: Launch, pan: list[Trial]) -> None:
+        self._launch = launch
+        self._shots = [(trial, image_message(Frame(trial.image))) for trial in pan]
+        self._run = _Run()
+        self._images = launch.node.create_publisher(Image, USUAL_IMAGE_TOPIC, DEPTH)
+        self._infos = launch.node.create_publisher(CameraInfo, info_topic_of(USUAL_IMAGE_TOPIC), DEPTH)
+        height, width = pan[0].image.shape[:2]
+        lens = Camera(width, height, np.array([[width, 0, width / 2], [0, width, height / 2], [0, 0, 1]]))
+        self._info = info_message(Frame(pan[0].image), None, lens)
+        for name in self._run.answers:
+            launch.node.create_subscription(String, f"{name}_json", partial(self._hear, name), DEPTH)
+
+    def watch_restored(self) -> None:
+        self._launch.node.create_subscription(Image, "image_restored", self._hear_restored, DEPTH)
+
+    def wait_for(self, name: str) -> float:
+        """The seconds until that output first answers."""
         start = time.monotonic()
-        self.wait_for("markers", image)
+        self._run = _Run()
+        while not self._run.answers[name]:
+            if time.monotonic() > start + LONGEST_SILENCE:
+                raise self._launch.failure()
+            self._send(0, until=time.monotonic() + 0.1)
         return time.monotonic() - start
 
-    def wait_for(self, name: str, image: Array) -> None:
-        deadline = time.monotonic() + LONGEST_SILENCE
-        while not self._heard[name]:
-            if time.monotonic() > deadline:
-                raise self._launch.failure()
-            self._send(image, until=time.monotonic() + 0.1)
-
-    def played(self, images: list[Array], *titles: str) -> Iterator[Figure]:
-        """A title for each of the first outputs."""
+    def played(self, count: int) -> _Run:
         self._listen(time.monotonic() + SETTLING_TIME)
-        first, start, self._judged = len(self._sent), time.monotonic(), []
-        for number, image in enumerate(images, 1):
-            self._send(image, until=start + number / RATE)
+        start, warm_up = time.monotonic(), round(SETTLING_TIME * RATE)
+        for number in range(-warm_up, count):
+            if number == 0:
+                self._run = _Run()
+            self._send(number, until=start + (warm_up + number + 1) / RATE)
         self._listen(time.monotonic() + SETTLING_TIME)
-        for title, heard in zip(titles, self._heard.values(), strict=False):
-            records = [record for stamp, record in heard.items() if stamp >= first]
-            yield Figure(f"{title}: frames answered at {RATE} Hz", 100 * len(records) / len(images), "%")
-            if delays := [1000 * record["delay"] for record in records]:
-                yield Figure(f"{title}: median delay", float(np.median(delays)))
-                yield Figure(f"{title}: 99th percentile", float(np.percentile(delays, 99)))
-            if title == "markers" and records:
-                yield Figure(
-                    f"{title}: frames restored", 100 * sum(each["restored"] for each in records) / len(images), "%"
-                )
-                yield Figure("to the gate's verdict: one hop and the gate", 1000 * float(np.median(self._judged)))
+        return self._run
 
-    def _send(self, image: Array, until: float) -> None:
-        message = image_message(Frame(image, len(self._sent)))
-        self._sent.append(time.monotonic())
-        self._publisher.publish(message)
+    def _send(self, number: int, until: float) -> None:
+        trial, message = self._shots[number % len(self._shots)]
+        stamp = time.monotonic_ns()
+        self._run.sent[stamp] = trial
+        message.header = header_of(Frame(trial.image, stamp, "camera"))
+        self._infos.publish(self._info)
+        self._images.publish(message)
         self._listen(until)
 
     def _listen(self, until: float) -> None:
@@ -90,5 +141,11 @@ class _Camera:
             self._launch.spin(left)
 
     def _hear(self, name: str, message: String) -> None:
-        now, record = time.monotonic(), json.loads(message.data)
-        self._heard[name][record["stamp_ns"]] = record | {"delay": now - self._sent[record["stamp_ns"]]}
+        now, stamp = time.monotonic_ns(), json.loads(message.data)["stamp_ns"]
+        if stamp in self._run.sent:
+            self._run.answers[name][stamp] = (now - stamp) / 1e6, message.data
+
+    def _hear_restored(self, message: Image) -> None:
+        trial = self._run.sent.get(stamp := stamp_ns(message.header))
+        if trial and not np.array_equal(np.frombuffer(message.data, np.uint8)[::101], trial.image.ravel()[::101]):
+            self._run.restored.add(stamp)

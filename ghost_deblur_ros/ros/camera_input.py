@@ -1,25 +1,31 @@
 """Subscribes to a camera's topics with whatever type and QoS it offers, whenever it appears."""
 
+import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from ghost_deblur_ros.camera import Camera, camera_from_info, is_rectified
 from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.pipeline import configured_camera
-from ghost_deblur_ros.ros.stage_node import StageNode
-from ghost_deblur_ros.topics import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, info_topic_of
+from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.io.encodings import decode_message, stamp_ns
+from ghost_deblur_ros.ros.stage_node import POLL_PERIOD, StageNode
+from ghost_deblur_ros.streaming.stream import Stream
+from ghost_deblur_ros.topics import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
 
 MESSAGE_TYPES = {IMAGE: Image, COMPRESSED_IMAGE: CompressedImage, CAMERA_INFO: CameraInfo}
-POLL_PERIOD, DEPTH, KEPT_CALIBRATIONS = 0.25, 5, 4
+DEPTH = 5  # messages
+SILENCE = 3.0  # s
 
 
 class MatchingSubscription:
     """A reliable reader hears nothing from a best-effort writer, and a best-effort one loses most large frames."""
 
-    def __init__(self, node: StageNode, topics: list[str], types: list[str], callback: Callable[[Any], None]) -> None:
+    def __init__(
+        self, node: StageNode[Any], topics: list[str], types: list[str], callback: Callable[[Any], None]
+    ) -> None:
         self._node, self._topics, self._types, self._callback = node, topics, types, callback
         self._match: tuple[str, str, bool, bool] | None = None
         self._subscription: Any = None
@@ -50,38 +56,31 @@ class MatchingSubscription:
         self._subscription = self._node.create_subscription(MESSAGE_TYPES[type_name], topic, self._callback, qos)
 
 
-def subscribe_to_images(node: StageNode, topic: str, callback: Callable[[Any], None]) -> None:
+def subscribe_to_images(node: StageNode[Any], topic: str, callback: Callable[[Any], None]) -> None:
     MatchingSubscription(node, [topic, f"{topic}/compressed"], [IMAGE, COMPRESSED_IMAGE], callback)
 
 
-class Calibration:
-    """The camera's latest calibration for each image size. It is never paired with images by stamp."""
+class CameraInput:
+    """Feeds one camera's images to the stages, and says when there are none."""
 
-    def __init__(self, node: StageNode, image_topic: str, *, from_settings: bool = True) -> None:
-        settings = node.settings.camera
-        self.rectified = is_rectified(settings.images, image_topic)
-        self.topic = node.resolve_topic_name((from_settings and settings.info_topic) or info_topic_of(image_topic))
-        self.from_file = configured_camera(node.settings, self.rectified) if from_settings else None
-        self._infos: dict[tuple[int, int] | None, tuple[Any, Camera | None, str]] = {}
-        if not self.from_file:
-            MatchingSubscription(node, [self.topic], [CAMERA_INFO], self._hear)
+    def __init__(self, node: StageNode[Any], topic: str, stream: Stream, eye: int = 0) -> None:
+        self._node = node
+        self._topic = topic
+        self._push = partial(stream.push, eye=eye)
+        self._last_image = time.monotonic()
+        subscribe_to_images(node, topic, self._hear)
+        node.every(1.0, self._check)
 
-    def for_images(self, shape: tuple[int, ...]) -> tuple[Any, Camera | None, str]:
-        """The CameraInfo message if there is one, the camera, and else why there is none."""
-        if self.from_file:
-            return None, self.from_file, ""
-        infos = self._infos
-        nothing = None, None, f"nothing has come on {self.topic}; publish it, or set camera.calibration"
-        return infos.get((shape[0], shape[1])) or next(reversed(infos.values()), nothing)
+    def _hear(self, message: Any) -> None:
+        self._last_image = self._push(partial(self._decoded, message), stamp_ns(message.header)).arrived
 
-    def _hear(self, info: CameraInfo) -> None:
+    def _decoded(self, message: Any) -> Frame:
         try:
-            camera = camera_from_info(info, self.rectified)
+            return decode_message(message)
         except InputError as error:
-            self._infos = {None: (info, None, f"{self.topic}: {error}")}
-            return
-        size = camera.height, camera.width
-        others = [each for each in self._infos.items() if each[0] not in (size, None)]
-        self._infos = dict(
-            [*others[1 - KEPT_CALIBRATIONS :], (size, (info, camera, ""))]
-        )  # swapped whole, for the worker
+            raise InputError(f"{self._topic}: {error}") from error
+
+    def _check(self) -> None:
+        if time.monotonic() - self._last_image > SILENCE:
+            cure = "check that the camera runs, and the `image` argument against `ros2 topic list`"
+            self._node.health.warn("silence", f"no images on {self._topic}; {cure}", repeat=False)

@@ -12,7 +12,6 @@ from ghost_deblur_ros.declaration import setting, updated
 from ghost_deblur_ros.device import resolve_device
 from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.files import atomic, cache_folder, shipped_config
-from ghost_deblur_ros.ros.main import STAGES
 from ghost_deblur_ros.settings import changed_settings, load_settings
 from ghost_deblur_ros.topics import DEFAULT_NAMESPACE
 
@@ -90,8 +89,10 @@ def plan(arguments: Mapping[str, str]) -> list[Process]:
 
     common = _Common(_absolute(options.namespace), _image_topic(options), {"use_sim_time": options.use_sim_time})
     changed = changed_settings(settings)
-    composed = options.composed and not options.remote_deblur
-    names = ["pipeline"] if composed else [name for name in STAGES if not (name == "deblur" and options.remote_deblur)]
+    if options.remote_deblur:
+        names = ["core", "citrus"]
+    else:
+        names = ["pipeline"] if options.composed else ["deblur", "core", "citrus"]
     processes = [
         Process(name, common.command(f"{name}_node", changed), name == "deblur", name != "deblur") for name in names
     ]

@@ -9,18 +9,22 @@ from std_msgs.msg import String
 from ghost_deblur_ros.device import resolve_device
 from ghost_deblur_ros.io.encodings import decode_message
 from ghost_deblur_ros.orchard.leaves import LeafClassifier
+from ghost_deblur_ros.ros.calibration import Calibrations
 from ghost_deblur_ros.ros.camera_input import subscribe_to_images
-from ghost_deblur_ros.ros.links import Links
 from ghost_deblur_ros.ros.messages import header_of, json_message
 from ghost_deblur_ros.ros.stage_node import QUEUE_DEPTH, StageNode
+from ghost_deblur_ros.streaming.stage import Stage
+from ghost_deblur_ros.streaming.stream import Stream
 
 
-class LeafNode(StageNode):
+class LeafNode(StageNode[Stage]):
     USES = ("leaf", "device")
 
-    def __init__(self, links: Links, **options: Any) -> None:
-        super().__init__("leaf", **options)
+    def __init__(self, **options: Any) -> None:
+        super().__init__("leaf", partial(Stage, "leaf"), **options)
         self._classify = LeafClassifier(self.settings.leaf.model, resolve_device(self.settings.device))
+
+    def connect(self, stream: Stream, calibrations: Calibrations) -> None:
         self._json = self.create_publisher(String, "leaf_json", QUEUE_DEPTH)
         self._vision = self.optional_messages("vision_msgs", "the topic `leaf`")
         if self._vision:
@@ -28,7 +32,7 @@ class LeafNode(StageNode):
         subscribe_to_images(self, self.resolve_topic_name("image"), self._hear)
 
     def _hear(self, message: Any) -> None:
-        self.worker.submit(partial(self._diagnose, message, time.monotonic()))
+        self.stage.worker.submit(partial(self._diagnose, message, time.monotonic()))
 
     def _diagnose(self, message: Any, arrived: float) -> None:
         frame = decode_message(message)

@@ -1,4 +1,4 @@
-"""The executables: one for each node, and `pipeline_node` for all stages in one process."""
+"""The executables: one for each node, `pipeline_node` for all in one process, and `core_node` for the light ones."""
 
 import gc
 import os
@@ -15,8 +15,15 @@ from typing import Any, NoReturn
 from ghost_deblur_ros.errors import described
 from ghost_deblur_ros.ros import environment
 
-# The gate comes last, so that the camera is heard only once every network is loaded.
-STAGES = ("deblur", "marker", "citrus", "overlay", "gate")
+NODE_CLASSES = {
+    "deblur": "DeblurNode",
+    "marker": "MarkerNode",
+    "citrus": "CitrusNode",
+    "overlay": "OverlayNode",
+    "gate": "GateNode",
+    "leaf": "LeafNode",
+}
+CORE = ("marker", "overlay", "gate")  # they share each frame, which only one process can
 
 
 class _Process:
@@ -45,7 +52,7 @@ class _Process:
         """Destroying the nodes frees their shared memory and tells the others at once."""
         import rclpy
 
-        stopped = [node.worker.stop(timeout=1) for node in self.nodes if hasattr(node, "worker")]
+        stopped = [node.stage.worker.stop(timeout=1) for node in self.nodes if hasattr(node, "stage")]
         if all(stopped):
             for node in self.nodes:
                 node.destroy_node()
@@ -53,16 +60,19 @@ class _Process:
 
 
 def _stages(names: tuple[str, ...], **options: Any) -> list[Any]:
-    import cv2  # not for every executable: it points Qt at its own plugins, which breaks rqt
+    # Not for every executable: OpenCV points Qt at its own plugins, which breaks rqt.
+    from ghost_deblur_ros.ros.calibration import Calibrations
+    from ghost_deblur_ros.streaming.scheduling import prepare_process
+    from ghost_deblur_ros.streaming.stream import Stream
 
-    from ghost_deblur_ros.ros.links import Links
-
-    cv2.setNumThreads(1)  # the stages already run side by side
-    sys.setswitchinterval(0.001)  # a stage that returns from native code waits this long for another
-    links = Links(in_process=len(names) > 1)
-    return [
-        getattr(import_module(f"{__package__}.{name}_node"), f"{name.title()}Node")(links, **options) for name in names
-    ]
+    prepare_process()
+    nodes = [getattr(import_module(f"{__package__}.{name}_node"), NODE_CLASSES[name])(**options) for name in names]
+    stages = {node.stage.name: node.stage for node in nodes}
+    stream = Stream(stages.get("markers"), stages.get("gate"), stages.get("deblur"), stages.get("citrus"))
+    calibrations = Calibrations()
+    for node in nodes:  # only now, so that the camera is heard once every network is loaded
+        node.connect(stream, calibrations)
+    return nodes
 
 
 def _run_stages(names: tuple[str, ...], process: _Process) -> None:
@@ -73,7 +83,7 @@ def _run_drop_in(process: _Process) -> None:
     from ghost_deblur_ros.ros.apriltag_node import AprilTagNode
 
     front = AprilTagNode()
-    front.stages = _stages(("deblur", "marker", "overlay", "gate"), **front.stage_options())
+    front.stages = _stages(("deblur", *CORE), **front.stage_options())
     process.spin([front, *front.stages])
 
 
@@ -102,6 +112,7 @@ def _main(name: str, run: Callable[[_Process], None]) -> NoReturn:
         signal.signal(number, process.interrupt)
     os.environ.update(environment.defaults(os.environ))
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads would spin on the other stages' cores
     try:
         import rclpy
 
@@ -119,11 +130,18 @@ def _main(name: str, run: Callable[[_Process], None]) -> NoReturn:
     os._exit(status)  # a worker that hangs in native code would crash the interpreter's own exit
 
 
-pipeline_node = partial(_main, "pipeline_node", partial(_run_stages, STAGES))
-deblur_node, marker_node, citrus_node, overlay_node, gate_node = (
-    partial(_main, f"{name}_node", partial(_run_stages, (name,))) for name in STAGES
-)
-leaf_node = partial(_main, "leaf_node", partial(_run_stages, ("leaf",)))
+def _executable(name: str, *stages: str) -> Callable[[], NoReturn]:
+    return partial(_main, f"{name}_node", partial(_run_stages, stages or (name,)))
+
+
+pipeline_node = _executable("pipeline", "deblur", "citrus", *CORE)
+core_node = _executable("core", *CORE)
+gate_node = _executable("gate")
+deblur_node = _executable("deblur")
+marker_node = _executable("marker")
+citrus_node = _executable("citrus")
+overlay_node = _executable("overlay")
+leaf_node = _executable("leaf")
 apriltag_node = partial(_main, "apriltag_node", _run_drop_in)
 player_node = partial(_main, "player_node", _run_player)
 open_rqt = partial(_main, "rqt", _run_rqt)

@@ -3,6 +3,7 @@
 import json
 import time
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,79 +13,112 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import String
 
 from ghost_deblur_ros.evaluation.overlay import side_by_side
-from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.frame import Array, Frame
 from ghost_deblur_ros.result import Record
-from ghost_deblur_ros.ros.camera_input import Calibration
-from ghost_deblur_ros.ros.links import Links, Receiver
+from ghost_deblur_ros.ros.calibration import Calibrations
+from ghost_deblur_ros.ros.frame_topics import subscribe_on_demand, subscribe_to_frames
 from ghost_deblur_ros.ros.messages import header_of, image_message
 from ghost_deblur_ros.ros.stage_node import QUEUE_DEPTH, StageNode
+from ghost_deblur_ros.settings import Settings
+from ghost_deblur_ros.streaming.health import Log
+from ghost_deblur_ros.streaming.scheduling import lower_priority
+from ghost_deblur_ros.streaming.stage import Stage
+from ghost_deblur_ros.streaming.stream import Stream
 
-KEPT_FRAMES, OLDEST_BOXES_NS, JPEG_QUALITY = 24, 300_000_000, 75
+KEPT_FRAMES, KEPT_RECORDS = 8, 64
+OLDEST_BOXES_NS = 300_000_000  # the fruit detector lags behind
+JPEG_QUALITY = 75
 
 
-class OverlayNode(StageNode):
-    USES = ("preview_rate",)
+class _OverlayStage(Stage):
+    OVERLOAD_CURE = ""  # a preview may skip frames
+    QUEUE_SHARE = 0.0
 
-    def __init__(self, links: Links, **options: Any) -> None:
-        super().__init__("overlay", **options)
-        self._calibration = Calibration(self, self.resolve_topic_name("image"))
-        self._annotated = self.create_publisher(Image, "image_annotated", 2)
-        self._preview = self.create_publisher(
-            CompressedImage, f"{self.resolve_topic_name('image_annotated')}/compressed", 2
-        )
-        self._frames = {name: deque[Frame](maxlen=KEPT_FRAMES) for name in ("image_blurred", "image_restored")}
-        self._receivers = [
-            Receiver(self, name, links, kept.append, listening=False) for name, kept in self._frames.items()
-        ]
-        self._readers: list[Any] = []
-        self._citrus: Record = {"stamp_ns": 0, "objects": []}
+    def __init__(self, settings: Settings, log: Log) -> None:
+        super().__init__("overlay", settings, log)
+        self.worker.call(partial(lower_priority, self.background_priority()))
+
+
+class OverlayNode(StageNode[_OverlayStage]):
+    USES = ("preview_rate", "priority")
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__("overlay", _OverlayStage, **options)
+        self._blurred = deque[Frame](maxlen=KEPT_FRAMES)
+        self._restored = deque[Frame](maxlen=KEPT_FRAMES)
+        self._lines = deque[str](maxlen=KEPT_RECORDS)
+        self._records = deque[Record](maxlen=KEPT_RECORDS)
+        self._citrus_line = json.dumps({"stamp_ns": 0, "objects": []})
         self._last_preview = 0.0
-        self.every(0.25, self._follow_demand)
 
-    def _follow_demand(self) -> None:
-        watched = self._annotated.get_subscription_count() + self._preview.get_subscription_count() > 0
-        for receiver in self._receivers:
-            receiver.listen(watched)
-        if watched and not self._readers:
-            for topic, callback in (("markers_json", self._hear_markers), ("citrus_json", self._hear_citrus)):
-                self._readers.append(self.create_subscription(String, topic, callback, QUEUE_DEPTH))
-        elif not watched:
-            while self._readers:
-                self.destroy_subscription(self._readers.pop())
-            for kept in self._frames.values():
-                kept.clear()
+    def connect(self, stream: Stream, calibrations: Calibrations) -> None:
+        self._calibration = calibrations.of(self, self.resolve_topic_name("image"))
+        self._annotated = self.create_publisher(Image, "image_annotated", 2)
+        self._preview = self.create_publisher(CompressedImage, f"{self._annotated.topic_name}/compressed", 2)
+        inputs = [
+            partial(self.create_subscription, String, "markers_json", self._hear_markers, QUEUE_DEPTH),
+            partial(self.create_subscription, String, "citrus_json", self._hear_citrus, QUEUE_DEPTH),
+        ]
+        if stream.gate:
+            stream.gate.requests[0].connect(self._blurred.append, self._is_watched)
+            stream.gate.frames[0].connect(self._hear_restored, self._is_watched)
+        else:
+            inputs.append(partial(subscribe_to_frames, self, "image_blurred", self._blurred.append))
+            inputs.append(partial(subscribe_to_frames, self, "image_restored", self._hear_restored))
+        for subscribe in inputs:
+            subscribe_on_demand(self, subscribe, self._is_watched)
+
+    def _is_watched(self) -> bool:
+        return bool(self._annotated.get_subscription_count() or self._preview.get_subscription_count())
 
     def _hear_citrus(self, message: String) -> None:
-        self.worker.submit_urgent(lambda: self._citrus.update(json.loads(message.data)))
+        self._citrus_line = message.data
 
     def _hear_markers(self, message: String) -> None:
-        self.worker.submit_spare(partial(self._draw, message.data, time.monotonic()))
+        self._lines.append(message.data)
+        self.stage.worker.submit(self._draw_newest)
 
-    def _frame(self, topic: str, record: Record) -> Frame | None:
-        return next(
-            (frame for frame in reversed(self._frames[topic].copy()) if frame.stamp_ns == record["stamp_ns"]), None
-        )
+    def _hear_restored(self, frame: Frame) -> None:
+        self._restored.append(frame)
+        self.stage.worker.submit(self._draw_newest)
 
-    def _draw(self, text: str, arrived: float) -> None:
-        record = json.loads(text)
-        wants_raw = self._annotated.get_subscription_count()
-        wants_preview = (
-            self._preview.get_subscription_count() and arrived - self._last_preview >= 1 / self.settings.preview_rate
-        )
-        if not (wants_raw or wants_preview) or not (restored := self._frame("image_restored", record)):
+    def _draw_newest(self) -> None:
+        """A frame and its markers come in either order."""
+        while self._lines:
+            self._records.append(json.loads(self._lines.popleft()))
+        for age, record in enumerate(reversed(self._records)):
+            if restored := _frame_of(record, self._restored.copy()):
+                self._records = deque(list(self._records)[len(self._records) - age :], KEPT_RECORDS)
+                self._draw(_frame_of(record, self._blurred.copy()) or restored, restored, record)
+                return
+
+    def _draw(self, raw: Frame, restored: Frame, record: Record) -> None:
+        now = time.monotonic()
+        wants_picture = self._annotated.get_subscription_count()
+        is_due = now - self._last_preview >= 1 / self.settings.preview_rate
+        wants_preview = is_due and self._preview.get_subscription_count()
+        if not (wants_picture or wants_preview):
             return
-        if abs(self._citrus["stamp_ns"] - record["stamp_ns"]) < OLDEST_BOXES_NS:  # the fruit detector lags behind
-            record["objects"] = self._citrus["objects"]
-        raw, (_, camera, _) = (
-            self._frame("image_blurred", record) or restored,
-            self._calibration.for_images(restored.image.shape),
-        )
+        citrus = json.loads(self._citrus_line)
+        if abs(citrus["stamp_ns"] - record["stamp_ns"]) < OLDEST_BOXES_NS:
+            record["objects"] = citrus["objects"]
+        _, camera, _ = self._calibration.for_images(restored.image.shape)
         picture = side_by_side(raw.image, restored.image, record, camera)
-        if wants_raw:
+        if wants_picture:
             self._annotated.publish(image_message(replace(restored, image=picture)))
         if wants_preview:
-            self._last_preview = arrived
-            message = CompressedImage(header=header_of(restored), format="bgr8; jpeg compressed bgr8")
-            message.data.frombytes(cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes())
-            self._preview.publish(message)
-        self.health.finished(arrived)
+            self._last_preview = now
+            self._preview.publish(_jpeg_message(restored, picture))
+        self.health.finished(now)
+
+
+def _frame_of(record: Record, frames: Iterable[Frame]) -> Frame | None:
+    """A frame from another process has lost its number, and has only its stamp."""
+    matches = (each for each in frames if each.stamp_ns == record["stamp_ns"])
+    return next((each for each in matches if each.number in (None, record["frame"])), None)
+
+
+def _jpeg_message(frame: Frame, picture: Array) -> CompressedImage:
+    message = CompressedImage(header=header_of(frame), format="bgr8; jpeg compressed bgr8")
+    message.data.frombytes(cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes())
+    return message

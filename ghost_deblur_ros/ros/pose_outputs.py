@@ -18,7 +18,7 @@ from ghost_deblur_ros.topics import DEFAULT_NAMESPACE
 
 
 class PoseOutputs:
-    def __init__(self, node: StageNode, has_world: bool) -> None:
+    def __init__(self, node: StageNode[Any], has_world: bool) -> None:
         self._node, self._settings, self._tree = node, node.settings.map, FrameTree()
         namespace, self._prefix = node.get_namespace().strip("/"), node.settings.markers.frame_prefix
         if self._prefix == "auto":

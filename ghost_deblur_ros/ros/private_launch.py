@@ -1,17 +1,16 @@
-"""Runs the launch's processes on loopback, in a ROS domain of their own, beside a node to talk to them with."""
+"""Runs processes on loopback, in a ROS domain of their own, beside a node to talk to them with."""
 
 import os
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import IO, Any
 
 from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.ros import environment
-from ghost_deblur_ros.ros.launch_plan import plan
 from ghost_deblur_ros.topics import DEFAULT_NAMESPACE
 
 LONGEST_SILENCE = 180.0  # s; the first start compiles the networks
@@ -38,7 +37,7 @@ class Launch:
 
 
 @contextmanager
-def private_launch(arguments: Mapping[str, str]) -> Iterator[Launch]:
+def private_launch(commands: list[list[str]]) -> Iterator[Launch]:
     os.environ.update(environment.private_loopback())
     os.environ.update(environment.defaults(os.environ))
     import rclpy
@@ -53,8 +52,8 @@ def private_launch(arguments: Mapping[str, str]) -> Iterator[Launch]:
         launch = Launch(node, SingleThreadedExecutor(context=context), [], log)
         launch.executor.add_node(node)
         stack.callback(launch.executor.shutdown)
-        for each in plan(arguments):
-            launch.processes.append(process := subprocess.Popen(each.command, stdout=log, stderr=log))
+        for command in commands:
+            launch.processes.append(process := subprocess.Popen(command, stdout=log, stderr=log))
             stack.callback(_stop, process)
         yield launch
 

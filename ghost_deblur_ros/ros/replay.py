@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ghost_deblur_ros.frame import Array
 from ghost_deblur_ros.io.encodings import decode_message, stamp_ns
 from ghost_deblur_ros.result import Record
+from ghost_deblur_ros.ros.launch_plan import plan
 from ghost_deblur_ros.ros.private_launch import LONGEST_SILENCE, private_launch
 
 LAST_RESULTS = 1.5  # s
@@ -43,7 +44,7 @@ def replay(arguments: Mapping[str, str], on_result: Callable[[], object]) -> Rep
     def hear_restored(message: Image) -> None:
         result.images[stamp_ns(message.header)] = decode_message(message).image
 
-    with private_launch(arguments) as launch:
+    with private_launch([process.command for process in plan(arguments)]) as launch:
         launch.node.create_subscription(Image, arguments["image"], hear_camera, DEPTH)
         launch.node.create_subscription(Image, "image_restored", hear_restored, DEPTH)
         launch.node.create_subscription(String, "markers_json", hear_markers, DEPTH)

@@ -71,9 +71,15 @@ def smeared(linear: Array, length: float, rng: np.random.Generator) -> Array:
     """Blurs along a slightly bent line. It differs from the training's blur on purpose."""
     if not length:
         return linear
-    time, reach = np.linspace(-0.5, 0.5, PATH_STEPS), int(length) + 2
+    time = np.linspace(-0.5, 0.5, PATH_STEPS)
     path = (time + 1j * rng.normal(0, 0.3) * time**2) * length * np.exp(2j * np.pi * rng.random())
-    path, offsets = path - path.mean(), np.arange(-reach, reach + 1)[:, None]
+    return swept(linear, path - path.mean())
+
+
+def swept(linear: Array, path: Array) -> Array:
+    """The mean of what a camera sees at these offsets, x + iy in pixels."""
+    reach = int(np.abs(path).max()) + 2
+    offsets = np.arange(-reach, reach + 1)[:, None]
     kernel = (1 - np.abs(offsets - path.imag)).clip(0) @ (1 - np.abs(offsets - path.real)).clip(0).T
     return cv2.filter2D(linear, -1, kernel / kernel.sum(), borderType=cv2.BORDER_REFLECT)
 

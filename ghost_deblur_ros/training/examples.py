@@ -4,29 +4,42 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from ghost_deblur_ros.deblur.checkpoint import ARCHITECTURES
+from ghost_deblur_ros.deblur.checkpoint import ARCHITECTURES, find_checkpoint
+from ghost_deblur_ros.deblur.cpu_engine import CpuNetwork
 from ghost_deblur_ros.io.pairs import find_pairs
 from ghost_deblur_ros.io.pictures import pictures_in, read_picture
 from ghost_deblur_ros.synthesis.backgrounds import background_stock
 from ghost_deblur_ros.synthesis.dice import Dice
 from ghost_deblur_ros.synthesis.scenes import Scenes, make_scenes
 from ghost_deblur_ros.synthesis.views import whole_pictures
-from ghost_deblur_ros.training import finder_task, restorer_task, zoom_task
+from ghost_deblur_ros.training import finder_task, restorer_task
 from ghost_deblur_ros.training.pairs import pair_scenes, photo_scenes
 from ghost_deblur_ros.training.settings import TrainingSettings
+from ghost_deblur_ros.training.zoom_task import ZoomTask
 
-TASKS = {"restorer": restorer_task, "zoom": zoom_task, "finder": finder_task}
 INTERLEAVED = 6  # batches whose views take turns, so that no two steps in a row see the same scenes
+
+
+def _task(role: str, settings: TrainingSettings) -> Any:
+    """Has a `RECIPE` for scenes, and makes `examples` of them."""
+    if role == "restorer":
+        return restorer_task
+    if role == "finder":
+        return finder_task
+    teacher = CpuNetwork(find_checkpoint(settings.teacher, "zoom")) if settings.teacher else None
+    # The cheap network is the one that has to turn the finder's false places away.
+    return ZoomTask(role, teacher, CpuNetwork(find_checkpoint("finder")) if role == "zoom_lite" else None)
 
 
 class Examples:
     def __init__(self, settings: TrainingSettings, rank: int, device: torch.device) -> None:
         traits = ARCHITECTURES[settings.architecture]
-        self.task, self._settings, self._rank, self._device = TASKS[traits.role], settings, rank, device
+        self.task, self._settings, self._rank, self._device = _task(traits.role, settings), settings, rank, device
         self._recipe = self.task.RECIPE
         if traits.role == "restorer":
             self._recipe = replace(self._recipe, side=settings.side, longest_blur=settings.longest_blur)
@@ -39,6 +52,8 @@ class Examples:
             self._stock = background_stock(photos, generated, traits.channels).to(device)
         self.description = f"{len(files)} photos and {generated} generated pictures"
         self.description += f", with {len(self._pairs)} real pairs" * bool(self._pairs)
+        if settings.teacher:
+            self.description += f", distilled from {Path(settings.teacher).stem}"
 
     def from_step(self, first: int) -> Iterator[tuple[Tensor, ...]]:
         """Yields the network's input, then what the task's loss compares the output with."""

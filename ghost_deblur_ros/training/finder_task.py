@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ghost_deblur_ros.frame import Array
 from ghost_deblur_ros.geometry import side_of
-from ghost_deblur_ros.markers import places
+from ghost_deblur_ros.markers import quad_encoding
 from ghost_deblur_ros.synthesis.dice import Dice
 from ghost_deblur_ros.synthesis.scenes import SMALL_MARKERS, Scenes, Square
 
@@ -26,27 +26,27 @@ def examples(scenes: Scenes, view: int, dice: Dice) -> tuple[Tensor, ...]:
     images = images.flip([axis for axis, flip in zip((3, 2), flipped, strict=True) if flip])
     images = images.mT if view & 4 else images
     targets = dice.tensor(np.stack([_target(each, flipped, bool(view & 4), side) for each in markers]))
-    brightness = dice.tensor(places.LOG_BRIGHTNESS)[((images + 1) * 127.5).round().long()]
+    brightness = dice.tensor(quad_encoding.LOG_BRIGHTNESS)[((images + 1) * 127.5).round().long()]
     return (brightness - 128) / 127.5, targets
 
 
 def _target(markers: list[Square], flipped: Array, transposed: bool, side: int) -> Array:
     """(9, cells, cells): is a marker's middle; counts at all; the marker's code."""
-    cells = side // places.STRIDE
+    cells = side // quad_encoding.STRIDE
     target = np.zeros((cells * cells, 9))
     target[:, 1] = 1
     if markers:
-        origins = places.cell_centres(*np.divmod(np.arange(cells * cells), cells))
+        origins = quad_encoding.cell_centres(*np.divmod(np.arange(cells * cells), cells))
         quads = np.array([marker.quad for marker in markers])
         quads = np.where(flipped, side - 1 - quads, quads)[..., :: -1 if transposed else 1]
         sides, offsets = side_of(quads), origins[:, None] - quads.mean(1)
         distances = np.linalg.norm(offsets, axis=2)
         nearest, rows = distances.argmin(1), np.arange(len(origins))
         reach, in_cell = distances[rows, nearest] / sides[nearest], np.abs(offsets[rows, nearest]).max(1) < 4.5
-        wanted = (sides <= places.LARGEST_SIDE) & (np.array([marker.hidden for marker in markers]) < 0.2)
+        wanted = (sides <= quad_encoding.LARGEST_SIDE) & (np.array([marker.hidden for marker in markers]) < 0.2)
         target[:, 0] = wanted[nearest] & (in_cell | (reach < 0.25))
         target[:, 1] = np.maximum(target[:, 0], ~in_cell & (reach > 0.45))
-        target[:, 2:] = places.encode(quads[nearest], origins)
+        target[:, 2:] = quad_encoding.encode(quads[nearest], origins)
     return target.T.reshape(9, cells, cells)
 
 

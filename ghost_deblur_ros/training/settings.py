@@ -31,6 +31,7 @@ class LossSettings:
 class TrainingSettings:
     architecture: str = setting("swift", "The network to train.", choices=SHIPPED)
     start_from: str = setting("", "Shipped weights or a checkpoint to continue from; empty starts from scratch.")
+    teacher: str = setting("", "Weights of a `zoom` to distil `zoom_lite` from.")
     scenes: str = setting(
         "markers",
         "`markers` pastes them on the photos; `photos` blurs the photos as they are.",
@@ -65,7 +66,9 @@ class TrainingSettings:
     def __post_init__(self) -> None:
         if self.side % 32:
             raise InputError(f"side must be a multiple of 32, not {self.side}")
-        if self.architecture in ("zoom", "finder") and (
+        if self.teacher and self.architecture != "zoom_lite":
+            raise InputError(f"only zoom_lite learns from a teacher, not '{self.architecture}'")
+        if self.architecture in ("zoom", "zoom_lite", "finder") and (
             self.pairs or self.scenes != "markers" or self.loss != LossSettings()
         ):
             raise InputError(

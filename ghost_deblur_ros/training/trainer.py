@@ -16,7 +16,7 @@ from ghost_deblur_ros.deblur.networks import NETWORKS, load_network, save_networ
 from ghost_deblur_ros.deblur.networks.agg import Agg
 from ghost_deblur_ros.deblur.networks.ghost import Ghost
 from ghost_deblur_ros.deblur.networks.swift import Swift
-from ghost_deblur_ros.deblur.networks.zoom import Zoom
+from ghost_deblur_ros.deblur.networks.zoom import Zoom, ZoomLite
 from ghost_deblur_ros.device import resolve_device
 from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.files import atomic, write_text
@@ -113,8 +113,10 @@ def _first_network(settings: TrainingSettings, examples: Examples) -> tuple[nn.M
         return network, ""
     checkpoint = find_checkpoint(settings.start_from)
     parent = load_network(checkpoint)
-    if isinstance(network, Zoom) and isinstance(parent, Swift):
+    if type(network) is Zoom and isinstance(parent, Swift):
         network.inherit(parent)
+    elif isinstance(network, ZoomLite) and type(parent) is Zoom:
+        network.prune_from(parent)
     elif isinstance(network, Agg) and type(parent) is Ghost:
         batches = zip(range(CALIBRATION_BATCHES), examples.from_step(0), strict=False)
         network.inherit(parent, torch.cat([batch[0][:4].cpu() for _, batch in batches]))

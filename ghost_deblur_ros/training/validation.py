@@ -1,6 +1,6 @@
 """Validates weights by what they are for: the markers that the pipeline recovers with them."""
 
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +8,9 @@ import numpy as np
 from ghost_deblur_ros.deblur.checkpoint import find_checkpoint
 from ghost_deblur_ros.deblur.cpu_engine import CpuEngine, CpuNetwork
 from ghost_deblur_ros.evaluation.scoring import Score
-from ghost_deblur_ros.markers.detector import MarkerDetector, SecondLookNetworks
+from ghost_deblur_ros.markers.detector import MarkerDetector
 from ghost_deblur_ros.markers.families import family
+from ghost_deblur_ros.markers.second_look import SecondLookNetworks
 from ghost_deblur_ros.settings import Settings
 from ghost_deblur_ros.synthesis.leaves import dead_leaves
 from ghost_deblur_ros.synthesis.trials import Trial, trial
@@ -28,22 +29,23 @@ def _trials(count: int) -> list[Trial]:
 
 
 def markers_recovered(weights: Path, frames: int) -> dict[str, float]:
-    """A restorer is scored without the second look; `zoom` and `finder` each with the other's shipped weights."""
+    """A restorer is scored without the second look; a network of the second look with the others' weights."""
     if not frames:
         return {}
-    checkpoint, restore, networks = find_checkpoint(weights), None, None
+    checkpoint = find_checkpoint(weights)
+    stock = MarkerDetector(Settings())
     if checkpoint.traits.role == "restorer":
-        restore = CpuEngine(checkpoint, cached=False)
+        restore, detect = CpuEngine(checkpoint, cached=False), stock
     else:
-        partner = "finder" if checkpoint.traits.role == "zoom" else "zoom"
-        both = {
-            checkpoint.traits.role: CpuNetwork(checkpoint, cached=False),
-            partner: CpuNetwork(find_checkpoint(partner)),
+        networks = {
+            role: CpuNetwork(checkpoint, cached=False)
+            if role == checkpoint.traits.role
+            else CpuNetwork(find_checkpoint(role))
+            for role in ("finder", "zoom", "zoom_lite")
         }
-        networks = SecondLookNetworks(**both)
-    detector, ours, stock = MarkerDetector(Settings(), networks), Score(), Score()
+        restore, detect = None, MarkerDetector(Settings(), SecondLookNetworks(**networks))
+    ours, theirs = Score(), Score()
     for each in _trials(frames):
-        glance = detector.glance(each.image)
-        stock.add(each.truth, glance.markers)
-        ours.add(each.truth, detector.conclude(glance, restore(each.image) if restore else None))
-    return {"found_pct": ours.found_pct, "stock_found_pct": stock.found_pct, "wrong": ours.wrong}
+        theirs.add(each.truth, stock(each.image))
+        ours.add(each.truth, detect(each.image, partial(restore, each.image) if restore else None))
+    return {"found_pct": ours.found_pct, "stock_found_pct": theirs.found_pct, "wrong": ours.wrong}

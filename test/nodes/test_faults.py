@@ -27,7 +27,7 @@ Restorer.__call__ = faulty
 SLOW_MARKERS = """
 import time
 from ghost_deblur_ros.markers.detector import MarkerDetector
-MarkerDetector.conclude = lambda *_: time.sleep(0.1) or []
+MarkerDetector.__call__ = lambda *_: time.sleep(0.1) or []
 """
 
 
@@ -36,6 +36,7 @@ class Stream:
 
     def __init__(self, rig, clip):
         self.rig, self.records, self._stamps = rig, rig.listen("markers_json", "std_msgs/String"), itertools.count(1)
+        rig.listen("image_restored", "sensor_msgs/Image")
         self._camera, self._image = rig.camera(), to_grey(clip[8][0].image)[100:340, 160:480].copy()
 
     def step(self):
@@ -77,7 +78,7 @@ def test_the_deblur_process_hangs_and_is_killed(rig, clip):
 )
 def test_the_restorer_fails_and_comes_back(rig, clip, tmp_path, composed, fault):
     flag = tmp_path / "broken"
-    impatient = "from ghost_deblur_ros.ros import deblur_node; deblur_node.FIRST_PATIENCE = 2"
+    impatient = "from ghost_deblur_ros.streaming import deblur_stage; deblur_stage.FIRST_PATIENCE = 2"
     rig.launch({"max_delay": 1}, FAULTY_RESTORER.format(flag=str(flag), fault=fault) + impatient, composed=composed)
     stream = Stream(rig, clip)
     stream.until_restored()

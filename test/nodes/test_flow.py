@@ -1,10 +1,12 @@
 import subprocess
 import sys
+import time
 from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
+from helpers import ids, picture_of, square
 
 from ghost_deblur_ros import Pipeline
 from ghost_deblur_ros.frame import Frame, to_grey
@@ -44,6 +46,51 @@ def test_the_nodes_give_what_the_pipeline_gives(rig, clip, composed):
     assert {record["restored"] for record in records} == {True, False} and stamps(infos) == stamps(images)
     assert decode_message(annotated[0]).image.shape == decode_message(preview[0]).image.shape == (480, 1280, 3)
     assert "swift on CPU" in rig.log and rig.until(lambda: "swift on CPU" in rig.status("deblur").get("device", ""))
+
+
+@pytest.mark.parametrize("composed", ["true", "false"])
+@pytest.mark.parametrize("frames_per_stamp", [3, 1000])
+def test_many_frames_in_flight_with_equal_stamps_keep_their_order_and_their_pixels(rig, composed, frames_per_stamp):
+    from ghost_deblur_ros.ros.messages import image_message
+
+    rig.launch({"second_look.thorough": False, "gate.method": "always"}, composed=composed)
+    records, images = rig.listen("markers_json", "std_msgs/String"), rig.listen("image_restored", "sensor_msgs/Image")
+    rig.listen("image_deblurred", "sensor_msgs/Image")
+    pictures = [picture_of([("tag36h11", number, square(160, 120, 70))]) for number in range(30)]
+    frames = [Frame(picture, number // frames_per_stamp, "eye") for number, picture in enumerate(pictures)]
+    camera = rig.camera()
+    for number, frame in enumerate(frames):
+        camera.publish(image_message(frame))
+        time.sleep(0.005)
+        rig.until(lambda number=number: len(records) > number - 4)  # or DDS might drop some on a slow machine
+    rig.until(lambda: len(records) == len(images) == len(frames))
+
+    stock, restored = Pipeline(deblur=False), [decode_message(message) for message in images]
+    assert [[marker["id"] for marker in record["markers"]] for record in records] == [[n] for n in range(30)]
+    assert [ids(stock(frame.image).markers) for frame in restored] == [[n] for n in range(30)]
+    assert [frame.header for frame in restored] == [frame.header for frame in frames]
+    assert sum(not np.array_equal(frame.image, raw) for frame, raw in zip(restored, pictures, strict=True)) >= 2
+
+
+def test_the_nodes_work_each_alone_in_a_process(rig, clip):
+    def start(name):
+        arguments = ["-r", f"__ns:=/{rig.name}", "-r", f"image:={rig.image_topic}", "-p", "tag_size:=0.16"]
+        command = [sys.executable, "-m", "ghost_deblur_ros.ros", f"{name}_node", "--ros-args", *arguments]
+        rig.start(name, [*command, "-p", "max_delay:=60"])
+
+    start("marker")
+    records, (blurred, _) = rig.listen("markers_json", "std_msgs/String"), clip[8]
+    camera = rig.camera(VGA, blurred)
+    rig.play(camera, [blurred], records)
+    assert any(marker["source"] == "second_look" and "pose" in marker for marker in records[0]["markers"])
+
+    for name in ("gate", "deblur", "overlay"):
+        start(name)
+    annotated = rig.listen("image_annotated", "sensor_msgs/Image")
+    rig.until(lambda: camera.get_subscription_count() == 2 and "restoring with" in rig.log)
+    rig.connect()
+    rig.play(camera, [replace(blurred, stamp_ns=9)], annotated)
+    assert stamps(annotated) == [9] and rig.until(lambda: rig.status("deblur").get("frames") == "1")
 
 
 def test_cameras_that_come_late_and_change(rig, clip):

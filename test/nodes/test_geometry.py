@@ -137,6 +137,7 @@ def test_the_drop_in_takes_an_apriltag_ros_file_and_remappings(rig, tmp_path, tr
             if transport == "raw"
             else camera.msg_type(header=header_of(frame), format="png", data=png)
         )
+        rig.until(lambda: detections)
     rig.until(lambda: len(detections) == 2 and tf)
 
     (tag,), (transform,) = detections[0].detections, tf[0].transforms

@@ -55,7 +55,7 @@ def test_the_deblur_node_on_another_machine(ros, machines, clip, tmp_path):
         os.environ | {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET", "ROS_LOCALHOST_ONLY": "0"},
     )
     write_camera_bag(tmp_path / "bag", "/eye/image", [frame for frame, _ in clip[7:9]], VGA)
-    (tmp_path / "p.yaml").write_text("max_delay: 5")
+    (tmp_path / "p.yaml").write_text("{max_delay: 5, second_look.thorough: true}")
     local = plan(
         {
             "bag": str(tmp_path / "bag"),

@@ -1,22 +1,30 @@
 """The networks, by the name that a checkpoint gives as its architecture."""
 
 import json
-from importlib import import_module
 from pathlib import Path
 
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from ghost_deblur_ros.deblur.checkpoint import ARCHITECTURES, FORMAT_VERSION, PUBLISHED, Checkpoint
+from ghost_deblur_ros.deblur.checkpoint import FORMAT_VERSION, PUBLISHED, Checkpoint
 from ghost_deblur_ros.deblur.networks.agg import Agg
+from ghost_deblur_ros.deblur.networks.finder import Finder
 from ghost_deblur_ros.deblur.networks.ghost import Ghost
-from ghost_deblur_ros.deblur.networks.published import read_published
+from ghost_deblur_ros.deblur.networks.published import Published, read_published
+from ghost_deblur_ros.deblur.networks.swift import Swift
+from ghost_deblur_ros.deblur.networks.zoom import Zoom, ZoomLite
 from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.files import atomic
 
 NETWORKS: dict[str, type[nn.Module]] = {
-    name: getattr(import_module(f"{__name__}.{name}"), name.title()) for name in ARCHITECTURES
+    "ghost": Ghost,
+    "agg": Agg,
+    "swift": Swift,
+    "zoom": Zoom,
+    "zoom_lite": ZoomLite,
+    "finder": Finder,
+    PUBLISHED: Published,
 }
 
 
@@ -46,7 +54,8 @@ def load_for_inference(checkpoint: Checkpoint) -> nn.Module:
 
 
 def save_network(network: nn.Module, path: Path, lineage: str) -> None:
-    metadata = {"architecture": type(network).__name__.lower(), "lineage": lineage}
+    architecture = next(name for name, kind in NETWORKS.items() if type(network) is kind)
+    metadata = {"architecture": architecture, "lineage": lineage}
     variant = {"variant": json.dumps(network.variant)} if isinstance(network, Agg) else {}
     save_tensors(network.state_dict(), path, metadata | variant)
 

@@ -13,14 +13,22 @@ def conv_bn(
 
 
 class Residual(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, inner: int) -> None:
         super().__init__()
-        last = conv_bn(width, width, 3)
+        last = conv_bn(inner, width, 3)
         nn.init.constant_(last.get_parameter("1.weight"), 0.1)  # starts near the identity
-        self.body = nn.Sequential(conv_bn(width, width, 3, relu=True), last)
+        self.body = nn.Sequential(conv_bn(width, inner, 3, relu=True), last)
 
     def forward(self, x: Tensor) -> Tensor:
         return x + self.body(x)
+
+    def pruned(self, inner: int) -> dict[str, Tensor]:
+        """Its state with only those inner channels that add most to the output."""
+        state = self.state_dict()
+        outgoing = state["body.1.0.weight"].square().sum((0, 2, 3)).sqrt()
+        kept = (state["body.0.1.weight"].abs() * outgoing).topk(inner).indices
+        state["body.1.0.weight"] = state["body.1.0.weight"][:, kept]
+        return {name: each[kept] if name.startswith("body.0.") and each.ndim else each for name, each in state.items()}
 
 
 def depth_to_space(x: Tensor, factor: int) -> Tensor:
@@ -37,11 +45,13 @@ def depth_to_space(x: Tensor, factor: int) -> Tensor:
 class UNet(nn.Module):
     """Residual stages at halving resolutions and back: (n, widths[0], h, w) in and out."""
 
-    def __init__(self, widths: tuple[int, ...], depths: tuple[int, ...]) -> None:
+    def __init__(self, widths: tuple[int, ...], depths: tuple[int, ...], narrowing: int = 1) -> None:
+        """Each residual block is `narrowing` times narrower inside."""
         super().__init__()
 
         def stages(count: int) -> nn.ModuleList:
-            return nn.ModuleList(nn.Sequential(*(Residual(widths[i]) for _ in range(depths[i]))) for i in range(count))
+            blocks = ([Residual(widths[i], widths[i] // narrowing) for _ in range(depths[i])] for i in range(count))
+            return nn.ModuleList(nn.Sequential(*each) for each in blocks)
 
         steps = list(pairwise(widths))
         self.encoders, self.decoders = stages(len(widths)), stages(len(steps))

@@ -7,13 +7,17 @@ import cv2
 import numpy as np
 
 from ghost_deblur_ros.frame import Array, to_bgr
+from ghost_deblur_ros.geometry import overhang
 from ghost_deblur_ros.markers.families import family
+from ghost_deblur_ros.synthesis.drawing import TO_LINEAR, photograph
 from ghost_deblur_ros.synthesis.leaves import dead_leaves
-from ghost_deblur_ros.synthesis.trials import trial
+from ghost_deblur_ros.synthesis.trials import Trial, swept, trial
 
 SIZES = {"480p": (640, 480), "720p": (1280, 720), "1080p": (1920, 1080), "4k": (3840, 2160)}
 SCENES, TILE = 5, 320
 TAG_SHARE, BLUR_SHARE = 1 / 12, 0.22  # of the frame's height; of the tag's side
+PAN_FRAMES, PAN_TAGS, SWINGS = 120, 20, 8
+PAN_TAG_SHARE, PAN_BLUR_SHARE = 1 / 20, 0.3
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,23 @@ class Frames:
                 trial(self._background(rng), family("tag36h11"), side, blur, rng, count=tags, colour=colour).image
             )
         return images
+
+    def pan(self) -> list[Trial]:
+        """A loop in which the camera is shaken for half of the time. The blur is its own motion over one period."""
+        rng = np.random.default_rng(0)
+        side = SIZES[self.size][1] * PAN_TAG_SHARE
+        wall = trial(self._background(rng), family("tag36h11"), side, 0, rng, count=PAN_TAGS, colour=True)
+        linear, shots = TO_LINEAR[wall.image], []
+        radius = PAN_BLUR_SHARE * side * PAN_FRAMES / (2 * np.pi * SWINGS)
+        for number in range(PAN_FRAMES):
+            turn = 2 * np.pi * (number + np.linspace(-0.5, 0.5, 64)) / PAN_FRAMES
+            path = radius * np.sqrt(np.sin(turn).clip(0)) * np.exp(1j * SWINGS * turn)
+            shift = np.round([path.mean().real, path.mean().imag]).astype(int)
+            view = np.roll(swept(linear, path - complex(*shift)), -shift[::-1], (0, 1))
+            moved = [(marker_id, corners - shift) for marker_id, corners in wall.truth]
+            truth = [(marker_id, corners) for marker_id, corners in moved if overhang(corners, view.shape) == 0]
+            shots.append(Trial(photograph(view, rng), truth))
+        return shots
 
     def _background(self, rng: np.random.Generator) -> Array:
         width, height = SIZES[self.size]

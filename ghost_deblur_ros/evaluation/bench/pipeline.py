@@ -6,8 +6,8 @@ from functools import partial
 from ghost_deblur_ros.evaluation.bench.frames import Frames
 from ghost_deblur_ros.evaluation.bench.timing import Figure, Plan, median_ms
 from ghost_deblur_ros.frame import to_grey
-from ghost_deblur_ros.markers.history import REMEMBERED_FRAMES
 from ghost_deblur_ros.markers.libapriltag import TagLibrary
+from ghost_deblur_ros.markers.tracking import REMEMBERED_FRAMES
 from ghost_deblur_ros.pipeline import Pipeline
 
 MANY_TAGS = 40
@@ -16,7 +16,7 @@ MANY_TAGS = 40
 def figures(frames: Frames, plan: Plan) -> Iterator[Figure]:
     sharp, blurred, stock = frames(blurred=False), frames(blurred=True), TagLibrary("tag36h11")
     made, timed = partial(Pipeline, device=plan.device), partial(median_ms, runs=plan.runs, warm_up=REMEMBERED_FRAMES)
-    yield Figure("stock detector", stock_ms := timed(lambda image: stock.detect(to_grey(image)), sharp))
+    yield Figure("stock detector", stock_ms := timed(lambda image: stock.find(to_grey(image)), sharp))
     for name, images in (("sharp", sharp), ("blurred", blurred)):
         yield Figure(name, taken := timed(made(), images))
         yield Figure(f"{name}, against the stock detector", taken / stock_ms, "times")

@@ -48,7 +48,8 @@ def _figure(height: float) -> Figure:
 
 def _binned(values: Array) -> Array:
     """Means over runs of frames, so that the page's size does not grow with the recording."""
-    return np.array([part.mean() for part in np.array_split(values, min(len(values), MOST_POINTS))])
+    parts = np.array_split(values, min(len(values), MOST_POINTS))
+    return np.array([np.nanmean(part) if np.isfinite(part).any() else np.nan for part in parts])
 
 
 def _time(summary: Record, comparison: Comparison) -> tuple[Array, str]:

@@ -1,22 +1,18 @@
 """A stage's one working thread. Callbacks only enqueue, and what has waited too long is dropped and counted."""
 
-import os
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import TypeVar
 
+from ghost_deblur_ros.streaming.scheduling import name_thread
+
 Job = Callable[[], object]
-Made = TypeVar("Made")
+Value = TypeVar("Value")
 
-MOST_JOBS, NICENESS = 32, 5
-
-
-def _lower_priority() -> None:
-    thread = threading.get_native_id()
-    os.setpriority(os.PRIO_PROCESS, thread, max(os.getpriority(os.PRIO_PROCESS, thread), NICENESS))
+MOST_JOBS = 32
 
 
 class Worker:
@@ -24,12 +20,13 @@ class Worker:
         self.dropped = 0
         self.busy_since: float | None = None
         self.between_jobs: Callable[[], float | None] = lambda: None  # returns the most seconds to sleep
-        self._max_age, self._on_error, self._running = max_age, on_error, True
+        self._max_age = max_age
+        self._on_error = on_error
+        self._running = True
         self._jobs: deque[tuple[float, Job]] = deque()
         self._urgent: deque[Job] = deque()
-        self._spare: deque[Job] = deque(maxlen=2)
         self._changed = threading.Condition()
-        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+        self._thread = threading.Thread(target=self._run, args=[name], name=name, daemon=True)
         self._thread.start()
 
     def submit(self, job: Job) -> None:
@@ -44,28 +41,27 @@ class Worker:
             self._urgent.append(job)
             self._changed.notify()
 
-    def submit_spare(self, job: Job) -> None:
-        """A job worth doing only while there is no other."""
-        with self._changed:
-            self._spare.append(job)
-            self._changed.notify()
+    def call(self, job: Callable[[], Value]) -> Value:
+        """Runs it on the worker's thread, and waits for its result or its error."""
+        result: Future[Value] = Future()
+
+        def run() -> None:
+            try:
+                result.set_result(job())
+            except Exception as error:
+                result.set_exception(error)
+
+        self.submit_urgent(run)
+        return result.result()
+
+    @property
+    def has_backlog(self) -> bool:
+        return bool(self._jobs)
 
     @property
     def is_idle(self) -> bool:
         with self._changed:
             return not (self._jobs or self._urgent or self.busy_since)
-
-    @property
-    def is_behind(self) -> bool:
-        """Whether the next job has waited for a tenth of the time after which it would be dropped."""
-        with self._changed:
-            return bool(self._jobs) and time.monotonic() - self._jobs[0][0] > self._max_age() / 10
-
-    def give_way(self, make: Callable[[], Made]) -> Made:
-        """Lowers this worker's priority, and returns what `make` does, whose threads get that priority too."""
-        self.submit_urgent(_lower_priority)
-        with ThreadPoolExecutor(1, initializer=_lower_priority) as thread:
-            return thread.submit(make).result()
 
     def stop(self, timeout: float | None) -> bool:
         """False if the thread is stuck in a job."""
@@ -83,17 +79,19 @@ class Worker:
 
     def _next_job(self, timeout: float | None) -> Job | None:
         with self._changed:
-            self._changed.wait_for(lambda: self._urgent or self._jobs or self._spare or not self._running, timeout)
+            if not self._changed.wait_for(lambda: self._urgent or self._jobs or not self._running, timeout):
+                return None
+            if not self._running:
+                return None
             self._drop_stale()
-            self.busy_since = time.monotonic() if self._urgent or self._jobs or self._spare else None
-            if self._urgent:
-                return self._urgent.popleft()
-            return self._jobs.popleft()[1] if self._jobs else self._spare.popleft() if self._spare else None
+            self.busy_since = time.monotonic()
+            return self._urgent.popleft() if self._urgent else self._jobs.popleft()[1]
 
-    def _run(self) -> None:
+    def _run(self, name: str) -> None:
+        name_thread(name)
         while self._running:
             try:
-                if (job := self._next_job(self.between_jobs())) and self._running:
+                if job := self._next_job(self.between_jobs()):
                     job()
             except Exception as error:  # whatever one frame does, the next one is served
                 self._on_error(error)

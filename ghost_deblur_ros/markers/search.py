@@ -1,0 +1,143 @@
+"""The search of one frame: joins what the stock detectors find with the second look, best places first."""
+
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from itertools import compress
+
+from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.geometry import are_inside, same_place, stacked
+from ghost_deblur_ros.markers import acceptance
+from ghost_deblur_ros.markers.candidate import Candidate, Track
+from ghost_deblur_ros.markers.families import family
+from ghost_deblur_ros.markers.marker import Marker
+from ghost_deblur_ros.markers.second_look import SecondLook
+
+TimeLeft = Callable[[], float]  # s
+
+MARKER_PROMISE = 3.0  # of a place that gave a marker at its last turn
+PROMISE_PER_LOGIT = 0.3  # of the finder, whose surest places reach about 10
+PROMISE_PER_LOOK = 1.5  # lost by each look that has left the place open
+TWO_CORES = 1.5  # in use by this process; with fewer, looking ahead would only hold the stock detectors up
+
+
+class CoreMeter:
+    def __init__(self) -> None:
+        self._start = time.monotonic()
+        self._start_of_work = time.process_time()
+
+    def in_use(self) -> float:
+        return (time.process_time() - self._start_of_work) / (time.monotonic() - self._start)
+
+
+class Search:
+    """With `time_left`, it looks until that runs out, and in any case while the stock detector runs."""
+
+    def __init__(
+        self, grey: Array, second_look: SecondLook, candidates: list[Candidate], crops: int, time_left: TimeLeft | None
+    ) -> None:
+        self._grey = grey
+        self._second_look = second_look
+        self._crops_left = crops
+        self._time_left = time_left
+        visible = acceptance.in_view(stacked([candidate.guess for candidate in candidates]), grey.shape)
+        self._candidates = list(compress(candidates, visible))
+
+    @property
+    def has_open_places(self) -> bool:
+        return any(
+            not each.is_settled and not each.claim and not _is_long_shot(each) and self._is_due(each)
+            for each in self._candidates
+        )
+
+    def look_ahead(self, stock: Future[list[Marker]], expected_end: float, cores: CoreMeter) -> None:
+        """While the stock detectors run, time on a second core is free. Nobody knows yet which places they leave."""
+        reserve = self._crops_left // 2  # for the places that they leave
+        while not stock.done() and self._crops_left > reserve and cores.in_use() >= TWO_CORES:
+            if not (queue := self._queue()):
+                return
+            self._examine(queue, expected_end - time.monotonic(), self._crops_left - reserve)
+
+    def look(self) -> None:
+        while queue := [each for each in self._queue() if not (self._time_left and _is_long_shot(each))]:
+            seconds = self._time_left() if self._time_left else math.inf
+            if unchecked := list(filter(acceptance.must_be_checked, queue)):
+                self._examine(unchecked, math.inf, self._crops_left)
+            elif seconds > 0:
+                self._examine(queue, seconds, self._crops_left)
+            else:
+                return
+
+    def add(self, claims: list[Marker]) -> None:
+        """A claim takes over the candidates at its place. Those that are only parts of it go."""
+        if not claims:
+            return
+        outlines = stacked([claim.outline for claim in claims])
+        guesses = stacked([each.decoded.outline if each.decoded else each.guess for each in self._candidates])
+        rivals: list[list[Candidate]] = [[] for _ in claims]
+        at_claim = same_place(outlines[:, None], guesses)
+        for claim_index, index in zip(*at_claim.nonzero(), strict=True):
+            rivals[claim_index].append(self._candidates[index])
+        solid = [claim.source == "raw" and not family(claim.family).can_nest for claim in claims]
+        is_part = are_inside(guesses.mean(1), outlines[solid])
+        free = (~(at_claim.any(0) | is_part)).tolist()
+        kept = [each for each, is_free in zip(self._candidates, free, strict=True) if is_free or each.claim]
+        claimed = (_claimed(claim, at_place) for claim, at_place in zip(claims, rivals, strict=True))
+        self._candidates = list(dict.fromkeys([*claimed, *kept]))
+
+    def outcome(self) -> tuple[list[Marker], list[Candidate]]:
+        """The markers, and the candidates that gave none."""
+        outcomes = {candidate: acceptance.outcome(candidate, self._grey) for candidate in self._candidates}
+        markers = acceptance.one_per_place([marker for marker in outcomes.values() if marker], self._grey.shape)
+        return markers, [candidate for candidate, marker in outcomes.items() if not marker]
+
+    def _examine(self, queue: list[Candidate], seconds: float, most_crops: int) -> None:
+        pressing = sum(not _can_wait(candidate) for candidate in queue)
+        hurry = self._time_left is not None and self._second_look.seconds_for(pressing) > self._time_left()
+        self._crops_left -= self._second_look.examine(self._grey, queue, seconds, most_crops, hurry)
+
+    def _queue(self) -> list[Candidate]:
+        if self._crops_left <= 0:
+            return []
+        return sorted((each for each in self._candidates if not each.is_settled and self._is_due(each)), key=_priority)
+
+    def _is_due(self, candidate: Candidate) -> bool:
+        track = candidate.track
+        if candidate.claim or track.marker or candidate.crops:
+            return True
+        return track.rest == 0 if self._time_left else candidate.logit is not None
+
+
+def _claimed(claim: Marker, rivals: list[Candidate]) -> Candidate:
+    for rival in rivals:
+        if claim.source != "raw" and (rival.claim or rival.decoded):
+            return rival
+        if not rival.claim and rival.decoded and acceptance.agree(claim, rival.decoded):
+            rival.claim = claim
+            return rival
+    track = rivals[0].track if rivals else Track()
+    return Candidate(
+        claim.outline, track=track, claim=claim, is_settled=acceptance.is_certain(claim) and claim.is_crisp
+    )
+
+
+def _is_long_shot(candidate: Candidate) -> bool:
+    """Worth free time, but no delay."""
+    if candidate.claim or candidate.track.marker:
+        return False
+    return candidate.presence < acceptance.PRESENT if candidate.looks else candidate.track.failures > 0
+
+
+def _can_wait(candidate: Candidate) -> bool:
+    is_found_anyway = acceptance.is_certain(candidate.claim) if candidate.claim else candidate.track.was_crisp
+    return is_found_anyway or _is_long_shot(candidate)
+
+
+def _priority(candidate: Candidate) -> tuple[bool, float]:
+    """The least goes first. Promise is counted in missed turns, so that every place has its turn in the end."""
+    if candidate.is_expected or candidate.decoded:
+        promise = MARKER_PROMISE
+    else:
+        promise = min(PROMISE_PER_LOGIT * (candidate.logit or 0), MARKER_PROMISE)
+    return _can_wait(candidate), PROMISE_PER_LOOK * candidate.crops - promise - candidate.track.waited
