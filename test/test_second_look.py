@@ -8,15 +8,16 @@ import pytest
 from helpers import background, ids, picture_of, square
 
 from ghost_deblur_ros.markers.detector import MarkerDetector
+from ghost_deblur_ros.markers.finder_turns import FinderTurns
 from ghost_deblur_ros.markers.proposals import propose, pyramid_of, strips_of
-from ghost_deblur_ros.markers.search import Search
+from ghost_deblur_ros.markers.search import CoreMeter, Search
 from ghost_deblur_ros.pipeline import second_look_networks
 from ghost_deblur_ros.poses.noise import corner_noise
 from ghost_deblur_ros.settings import SecondLookSettings, load_settings
 
 
 def no_time():
-    return 0.0
+    return -1.0
 
 
 def all_the_time():
@@ -37,6 +38,7 @@ def crops():
 def detector(networks, crops, monkeypatch):
     """It counts its crops, and does not look ahead, since how far that gets depends on the machine."""
     monkeypatch.setattr(Search, "look_ahead", lambda *_: None)
+    monkeypatch.setattr(CoreMeter, "in_use", lambda _: 2)
 
     def counting(name):
         return lambda batch: crops.update({name: len(batch)}) or getattr(networks, name)(batch)
@@ -86,6 +88,29 @@ def test_with_no_time_the_stock_result_still_goes_out(detector, crops, clip):
     for frame, _ in clip:
         assert ids(detect(frame.image, time_left=no_time)) == ids(stock(frame.image))
     assert not crops and detect.was_cut_short
+
+
+@pytest.mark.parametrize(("count", "is_found"), [(2, True), (8, False)])
+def test_only_one_of_few_markers_is_looked_for_past_the_deadline(detector, count, is_found):
+    detect = detector()
+    detect(row_of(range(count)))
+    found = detect(row_of(range(count), blur=10), time_left=lambda: -0.001)
+    assert any(marker.source == "second_look" for marker in found) == is_found
+
+
+def test_the_finder_takes_fewer_turns_on_a_shared_core():
+    turns, grey = FinderTurns(), np.zeros((720, 1280), np.uint8)
+    turns.shares_a_core = True
+    rows = [turns.rows(grey, is_late=False) for _ in range(9)]
+    assert rows[2::3] == strips_of(grey) and rows.count(None) == 6
+
+
+def test_frames_that_start_late_catch_up_without_going_blind(detector, networks):
+    searched = []
+    detect = detector(lambda pixels: searched.append(number) or networks.finder(pixels))
+    for number in range(8):
+        detect(row_of([1]), time_left=no_time if number < 7 else all_the_time)
+    assert set(searched) == {2, 5, 7}
 
 
 def test_a_weak_codes_phantoms_are_checked_even_with_no_time(detector):

@@ -3,16 +3,16 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from itertools import count
 
 from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.frame import Array, to_grey
 from ghost_deblur_ros.markers import acceptance
 from ghost_deblur_ros.markers.contrast import EVERYWHERE, LeastContrast
 from ghost_deblur_ros.markers.families import family
+from ghost_deblur_ros.markers.finder_turns import FinderTurns
 from ghost_deblur_ros.markers.marker import Marker
-from ghost_deblur_ros.markers.proposals import propose, pyramid_of, strips_of
-from ghost_deblur_ros.markers.search import CoreMeter, Search, TimeLeft
+from ghost_deblur_ros.markers.proposals import NO_PROPOSALS, propose, pyramid_of
+from ghost_deblur_ros.markers.search import TWO_CORES, CoreMeter, Search, TimeLeft
 from ghost_deblur_ros.markers.second_look import SecondLook, SecondLookNetworks
 from ghost_deblur_ros.markers.stock import StockDetectors
 from ghost_deblur_ros.markers.tracking import Tracker
@@ -38,7 +38,7 @@ class MarkerDetector:
         self._helpers = ThreadPoolExecutor(2, "markers")
         self._tracker = Tracker()
         self._contrast = LeastContrast()
-        self._frames = count()
+        self._finder_turns = FinderTurns()
 
     def __call__(
         self, image: Array, restored: Restored | None = None, time_left: TimeLeft | None = None
@@ -75,13 +75,15 @@ class MarkerDetector:
         if self._second_look is None:
             return None
         stock_ends = time.monotonic() + self.stock_seconds
-        cores = CoreMeter()
+        cores, start_of_work = CoreMeter(), time.thread_time()
         pyramid = pyramid_of(grey)
-        strips = strips_of(grey) if time_left else [range(len(grey))]
-        proposals = propose(self._second_look.finder, pyramid, strips[next(self._frames) % len(strips)])
+        rows = self._finder_turns.rows(grey, is_late=time_left() <= 0) if time_left else range(len(grey))
+        proposals = propose(self._second_look.finder, pyramid, rows) if rows else NO_PROPOSALS
         candidates = self._tracker.candidates(pyramid, proposals)
         search = Search(grey, self._second_look, candidates, self.settings.second_look.max_crops, time_left)
-        if time_left:
+        if time_left and rows:
+            could_use_two = self.stock_seconds > time.thread_time() - start_of_work
+            self._finder_turns.shares_a_core = could_use_two and cores.in_use() < TWO_CORES
             search.look_ahead(in_raw, stock_ends, cores)
         return search
 

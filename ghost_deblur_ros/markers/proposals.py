@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import side_of
+from ghost_deblur_ros.geometry import side_of, stacked
 from ghost_deblur_ros.markers import quad_encoding
 
 Network = Callable[[Array], Array]
@@ -25,6 +25,9 @@ STRIP_MARGIN = 32  # px of context above and below a strip
 class Proposals:
     quads: Array  # (n, 4, 2), the likeliest first
     logits: Array
+
+
+NO_PROPOSALS = Proposals(stacked([]), np.zeros(0))
 
 
 def pyramid_of(grey: Array) -> list[Array]:

@@ -16,8 +16,12 @@ from ghost_deblur_ros.markers.second_look import SecondLook
 
 TimeLeft = Callable[[], float]  # s
 
+EARLY = 0.002  # s by which looking ahead aims to end before the stock detectors, whose time varies
+FEW_MARKERS = 4  # with no more in view, the pose depends on each
+GRACE = 0.004  # s past the deadline, in which one of so few is still looked for
 MARKER_PROMISE = 3.0  # of a place that gave a marker at its last turn
 PROMISE_PER_LOGIT = 0.3  # of the finder, whose surest places reach about 10
+SURE_PROPOSAL = 3.5  # logit
 PROMISE_PER_LOOK = 1.5  # lost by each look that has left the place open
 TWO_CORES = 1.5  # in use by this process; with fewer, looking ahead would only hold the stock detectors up
 
@@ -55,9 +59,10 @@ class Search:
         """While the stock detectors run, time on a second core is free. Nobody knows yet which places they leave."""
         reserve = self._crops_left // 2  # for the places that they leave
         while not stock.done() and self._crops_left > reserve and cores.in_use() >= TWO_CORES:
-            if not (queue := self._queue()):
+            queue, seconds = self._queue(), expected_end - EARLY - time.monotonic()
+            if not queue or (_can_wait(queue[0]) and seconds < self._second_look.seconds_for(1)):
                 return
-            self._examine(queue, expected_end - time.monotonic(), self._crops_left - reserve)
+            self._examine(queue, seconds, self._crops_left - reserve)
 
     def look(self) -> None:
         while queue := [each for each in self._queue() if not (self._time_left and _is_long_shot(each))]:
@@ -66,6 +71,8 @@ class Search:
                 self._examine(unchecked, math.inf, self._crops_left)
             elif seconds > 0:
                 self._examine(queue, seconds, self._crops_left)
+            elif seconds > -GRACE and (missing := self._missing_of_few(queue)):
+                self._examine(missing, seconds, self._crops_left)
             else:
                 return
 
@@ -97,6 +104,11 @@ class Search:
         hurry = self._time_left is not None and self._second_look.seconds_for(pressing) > self._time_left()
         self._crops_left -= self._second_look.examine(self._grey, queue, seconds, most_crops, hurry)
 
+    def _missing_of_few(self, queue: list[Candidate]) -> list[Candidate]:
+        if sum(candidate.is_expected for candidate in self._candidates) > FEW_MARKERS:
+            return []
+        return [each for each in queue if each.is_expected and not (each.claim or each.decoded)]
+
     def _queue(self) -> list[Candidate]:
         if self._crops_left <= 0:
             return []
@@ -126,7 +138,11 @@ def _is_long_shot(candidate: Candidate) -> bool:
     """Worth free time, but no delay."""
     if candidate.claim or candidate.track.marker:
         return False
-    return candidate.presence < acceptance.PRESENT if candidate.looks else candidate.track.failures > 0
+    if candidate.looks:
+        return candidate.presence < acceptance.PRESENT
+    if candidate.track.failures or candidate.logit is None:
+        return True
+    return candidate.logit < SURE_PROPOSAL and not candidate.track.waited  # most faint ones never come again
 
 
 def _can_wait(candidate: Candidate) -> bool:

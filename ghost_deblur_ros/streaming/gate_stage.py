@@ -20,6 +20,7 @@ from ghost_deblur_ros.topics import eye_prefixes
 
 SLOW_CURE = "use model swift, a GPU or a smaller image"
 TRIAL_PERIOD = 0.5  # s
+MARKER_OVERRUN = 0.015  # s past their deadline that the markers still go first
 MARKER_CORES = 2  # the stock detector's, and the second look's
 
 
@@ -93,7 +94,7 @@ class GateStage(Stage):
     def _judge(self, entry: Entry) -> None:
         left = entry.captures[0]
         if self._yields and not left.restored:
-            left.answered.wait(left.due - time.monotonic())
+            left.answered.wait(left.due + MARKER_OVERRUN - time.monotonic())
         frames = entry.best_frames
         deadline = self._useful_until(left)
         if not ((deadline or self.verdicts.is_wanted()) and self._is_blurred(entry)):

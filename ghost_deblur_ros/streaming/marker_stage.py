@@ -1,5 +1,6 @@
 """Answers every frame with its markers and poses, by a deadline."""
 
+import math
 import time
 from collections.abc import Callable
 from concurrent.futures import wait
@@ -70,7 +71,7 @@ class MarkerStage(Stage):
             return joined[0] if joined else None
 
         def time_left() -> float:
-            return 0.0 if self.worker.has_backlog else capture.due - self._closing_time - time.monotonic()
+            return -math.inf if self.worker.has_backlog else capture.due - self._closing_time - time.monotonic()
 
         witness = restored if capture.restored else None
         clock = None if settings.second_look.thorough else time_left
