@@ -17,7 +17,7 @@ from ghost_deblur_ros.settings import SecondLookSettings, load_settings
 
 
 def no_time():
-    return -1.0
+    return -np.inf
 
 
 def all_the_time():

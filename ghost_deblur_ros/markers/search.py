@@ -18,7 +18,7 @@ TimeLeft = Callable[[], float]  # s
 
 EARLY = 0.002  # s by which looking ahead aims to end before the stock detectors, whose time varies
 FEW_MARKERS = 4  # with no more in view, the pose depends on each
-GRACE = 0.004  # s past the deadline, in which one of so few is still looked for
+GRACE = 0.004  # s past the deadline, or the stock result if that is later, in which one of so few is still looked for
 MARKER_PROMISE = 3.0  # of a place that gave a marker at its last turn
 PROMISE_PER_LOGIT = 0.3  # of the finder, whose surest places reach about 10
 SURE_PROPOSAL = 3.5  # logit
@@ -65,13 +65,14 @@ class Search:
             self._examine(queue, seconds, self._crops_left - reserve)
 
     def look(self) -> None:
+        end_of_grace = min(self._time_left(), 0) - GRACE if self._time_left else 0
         while queue := [each for each in self._queue() if not (self._time_left and _is_long_shot(each))]:
             seconds = self._time_left() if self._time_left else math.inf
             if unchecked := list(filter(acceptance.must_be_checked, queue)):
                 self._examine(unchecked, math.inf, self._crops_left)
             elif seconds > 0:
                 self._examine(queue, seconds, self._crops_left)
-            elif seconds > -GRACE and (missing := self._missing_of_few(queue)):
+            elif seconds > end_of_grace and (missing := self._missing_of_few(queue)):
                 self._examine(missing, seconds, self._crops_left)
             else:
                 return

@@ -23,9 +23,11 @@ class Tracker:
         self._tracks: list[Track] = []
         self._outlines = stacked([])
         self._view = np.zeros((0, 0), np.uint8)
+        self._outcome: tuple[list[Marker], list[Candidate]] = [], []
 
     def candidates(self, pyramid: list[Array], proposals: Proposals) -> list[Candidate]:
         """The tracked places, moved into this frame, and the proposed ones."""
+        self._renew(*self._outcome)
         self._follow(pyramid)
         tracked = [Candidate(quad, track=track) for quad, track in zip(self._outlines, self._tracks, strict=True)]
         matches = same_place(proposals.quads[:, None], self._outlines)
@@ -45,7 +47,10 @@ class Tracker:
         return tracked + new
 
     def update(self, markers: list[Marker], others: list[Candidate]) -> None:
-        """`others` are the candidates that gave no marker."""
+        """`others` are the candidates that gave no marker. The work is left to the next frame, off the answer's path."""
+        self._outcome = markers, others
+
+    def _renew(self, markers: list[Marker], others: list[Candidate]) -> None:
         tracks = [Track(marker, was_crisp=marker.is_crisp) for marker in markers]
         outlines = [marker.outline for marker in markers]
         for candidate in others:
