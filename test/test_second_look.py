@@ -101,7 +101,7 @@ def test_only_one_of_few_markers_is_looked_for_past_the_deadline(detector, count
 def test_the_finder_takes_fewer_turns_on_a_shared_core():
     turns, grey = FinderTurns(), np.zeros((720, 1280), np.uint8)
     turns.shares_a_core = True
-    rows = [turns.rows(grey, is_late=False) for _ in range(9)]
+    rows = [turns.rows(grey, is_short_of_time=False) for _ in range(9)]
     assert rows[2::3] == strips_of(grey) and rows.count(None) == 6
 
 

@@ -14,9 +14,9 @@ class FinderTurns:
         self._turns = count()
         self._skipped = 0
 
-    def rows(self, grey: Array, is_late: bool) -> range | None:
+    def rows(self, grey: Array, is_short_of_time: bool) -> range | None:
         """For its finest level; None if it sits this frame out."""
-        if (is_late or self.shares_a_core) and self._skipped < EVERY_IF_SHORT - 1:
+        if (is_short_of_time or self.shares_a_core) and self._skipped < EVERY_IF_SHORT - 1:
             self._skipped += 1
             return None
         self._skipped = 0

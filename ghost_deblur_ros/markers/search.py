@@ -55,6 +55,11 @@ class Search:
             for each in self._candidates
         )
 
+    @property
+    def has_open_markers(self) -> bool:
+        """Whether a tracked marker has had no look, and no stock detector has found it."""
+        return any(each.is_expected and not (each.claim or each.crops) for each in self._candidates)
+
     def look_ahead(self, stock: Future[list[Marker]], expected_end: float, cores: CoreMeter) -> None:
         """While the stock detectors run, time on a second core is free. Nobody knows yet which places they leave."""
         reserve = self._crops_left // 2  # for the places that they leave
