@@ -12,6 +12,7 @@ from tqdm import trange
 from ghost_deblur_ros import Pipeline
 from ghost_deblur_ros.io.pictures import pictures_in, read_picture
 from ghost_deblur_ros.markers.families import family
+from ghost_deblur_ros.pipeline import marker_detector
 from ghost_deblur_ros.synthesis.trials import trial
 
 
@@ -21,9 +22,11 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=10_000)
     parser.add_argument("--family", default="tag36h11,aruco_6x6_250")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--hurried", action="store_true", help="search as the nodes do when time is short")
     options = parser.parse_args()
     photos, rng = [read_picture(path) for path in pictures_in(options.photos)], np.random.default_rng(options.seed)
     pipeline, found = Pipeline(family=options.family), Counter[str]()
+    detect = marker_detector(pipeline.settings)
     layouts = [family(name) for name in pipeline.settings.family]
     for number in trange(options.frames, disable=None):
         photo = photos[rng.integers(len(photos))]
@@ -33,7 +36,12 @@ def main() -> None:
         side, squares = np.exp(rng.uniform(np.log(16), np.log(70))), 4 if number % 3 == 0 else 0
         blur, view = rng.uniform(2, 0.5 * side), photo[top : top + 240, left : left + 320]
         frame = trial(view, layouts[0], side, blur, rng, count=squares, invalid_for=layouts)
-        found.update(f"{marker.family} ({marker.source})" for marker in pipeline(frame.image).markers)
+        if options.hurried:
+            detect.forget()  # or it would rest the places of the last, unrelated frame
+            markers = detect(frame.image, time_left=lambda: 1e-6)
+        else:
+            markers = pipeline(frame.image).markers
+        found.update(f"{marker.family} ({marker.source})" for marker in markers)
     print(f"{found.total()} detections in {options.frames} frames {dict(found) or ''}")
     sys.exit(found.total() > 0)
 

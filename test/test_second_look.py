@@ -98,10 +98,11 @@ def test_only_one_of_few_markers_is_looked_for_past_the_deadline(detector, count
     assert any(marker.source == "second_look" for marker in found) == is_found
 
 
-def test_the_finder_takes_fewer_turns_on_a_shared_core():
+@pytest.mark.parametrize("shortage", ["shares_a_core", "markers_wait"])
+def test_the_finder_takes_fewer_turns_in_a_shortage(shortage):
     turns, grey = FinderTurns(), np.zeros((720, 1280), np.uint8)
-    turns.shares_a_core = True
-    rows = [turns.rows(grey, is_short_of_time=False) for _ in range(9)]
+    setattr(turns, shortage, True)
+    rows = [turns.rows(grey, is_late=False) for _ in range(9)]
     assert rows[2::3] == strips_of(grey) and rows.count(None) == 6
 
 

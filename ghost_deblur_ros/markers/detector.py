@@ -39,7 +39,6 @@ class MarkerDetector:
         self._tracker = Tracker()
         self._contrast = LeastContrast()
         self._finder_turns = FinderTurns()
-        self._left_markers = False  # in the last frame, for lack of time; new places would then only wait too
 
     def __call__(
         self, image: Array, restored: Restored | None = None, time_left: TimeLeft | None = None
@@ -79,14 +78,14 @@ class MarkerDetector:
         cores, start_of_work = CoreMeter(), time.thread_time()
         pyramid = pyramid_of(grey)
         is_late = time_left is not None and time_left() <= 0
-        rows = self._finder_turns.rows(grey, is_late or self._left_markers) if time_left else range(len(grey))
+        rows = self._finder_turns.rows(grey, is_late) if time_left else range(len(grey))
         proposals = propose(self._second_look.finder, pyramid, rows) if rows else NO_PROPOSALS
         candidates = self._tracker.candidates(pyramid, proposals)
         search = Search(grey, self._second_look, candidates, self.settings.second_look.max_crops, time_left)
         if time_left and rows:
             could_use_two = self.stock_seconds > time.thread_time() - start_of_work
             self._finder_turns.shares_a_core = could_use_two and cores.in_use() < TWO_CORES
-        if time_left and (rows or not (is_late or self._finder_turns.shares_a_core)):
+        if time_left and (rows or not is_late):
             search.look_ahead(in_raw, stock_ends, cores)
         return search
 
@@ -95,7 +94,7 @@ class MarkerDetector:
             search.add(witness.result())
             search.look()
         self.was_cut_short = search.has_open_places
-        self._left_markers = search.has_open_markers
+        self._finder_turns.markers_wait = search.has_open_markers
         markers, others = search.outcome()
         self._tracker.update(markers, others)
         return markers
