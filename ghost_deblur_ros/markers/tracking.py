@@ -47,7 +47,7 @@ class Tracker:
         return tracked + new
 
     def update(self, markers: list[Marker], others: list[Candidate]) -> None:
-        """`others` are the candidates that gave no marker. The work is left to the next frame, off the answer's path."""
+        """`others` are the candidates that gave no marker. The work waits for the next frame, not to delay this one."""
         self._outcome = markers, others
 
     def _renew(self, markers: list[Marker], others: list[Candidate]) -> None:

@@ -1,6 +1,7 @@
 """Times the nodes beside a bare stock node, from publishing a frame to receiving its markers."""
 
 import json
+import math
 import re
 import sys
 import time
@@ -28,12 +29,12 @@ from ghost_deblur_ros.topics import info_topic_of
 RATE = 30  # Hz
 DEPTH = 30  # messages
 SETTLING_TIME = 1.0  # s
-FRAMES_PER_RUN = PAN_FRAMES // 5
+RUNS_PER_PAN = 5  # only whole pans are played, since their halves differ
 STOCK_NODE = [sys.executable, "-m", f"{__package__}.stock_node", "--ros-args", "-r", f"image:={USUAL_IMAGE_TOPIC}"]
 
 
 def figures(frames: Frames, plan: Plan) -> Iterator[Figure]:
-    pan, count = frames.pan(), FRAMES_PER_RUN * plan.runs
+    pan, count = frames.pan(), PAN_FRAMES * math.ceil(plan.runs / RUNS_PER_PAN)
     with private_launch([STOCK_NODE]) as launch:
         camera = _Camera(launch, pan)
         camera.wait_for("markers")
