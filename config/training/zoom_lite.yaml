@@ -2,7 +2,7 @@
 architecture: zoom_lite
 start_from: zoom
 teacher: zoom
-steps: 90000
+steps: 45000
 batch: 32
 views: 8
 learning_rate: 0.0005

@@ -10,7 +10,7 @@ from ghost_deblur_ros.markers.marker import Marker
 # Standard deviations in pixels: of each coordinate on its own, and of an error in size that all four share.
 RAW_LEAST, RAW_PER_EDGE_WIDTH, RAW_SIZE_PER_EDGE_WIDTH = 0.05, 0.025, 0.07
 ZOOM_LEAST, ZOOM_PER_SOFTNESS, ZOOM_PER_SMEAR, ZOOM_SIZE_SHARE = 0.0022, 1.6, 0.034, 0.6  # in marker sides
-COARSE_FACTOR = 2.0  # `zoom_lite` has half the pixels to a side
+COARSE_FACTOR = 2.0  # `zoom_lite` errs more, and its softness and smear come out lower
 SHARED_PER_SMEAR = 0.011
 OWN_AND_SHIFT = np.eye(8) + 0.15**2 * np.kron(np.ones((4, 4)), np.eye(2))
 
