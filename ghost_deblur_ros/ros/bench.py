@@ -34,7 +34,8 @@ STOCK_NODE = [sys.executable, "-m", f"{__package__}.stock_node", "--ros-args", "
 
 
 def figures(frames: Frames, plan: Plan) -> Iterator[Figure]:
-    pan, count = frames.pan(), PAN_FRAMES * math.ceil(plan.runs / RUNS_PER_PAN)
+    pan = [(trial, image_message(Frame(trial.image))) for trial in frames.pan()]
+    count = PAN_FRAMES * math.ceil(plan.runs / RUNS_PER_PAN)
     with private_launch([STOCK_NODE]) as launch:
         camera = _Camera(launch, pan)
         camera.wait_for("markers")
@@ -93,15 +94,16 @@ def _of_markers(title: str, run: _Run, stock: _Run | None = None) -> Iterator[Fi
 class _Camera:
     """Its stamps are the times of publishing."""
 
-    def __init__(self, launch: Launch, pan: list[Trial]) -> None:
+    def __init__(self, launch: Launch, pan: list[tuple[Trial, Image]]) -> None:
         self._launch = launch
-        self._shots = [(trial, image_message(Frame(trial.image))) for trial in pan]
+        self._shots = pan
         self._run = _Run()
         self._images = launch.node.create_publisher(Image, USUAL_IMAGE_TOPIC, DEPTH)
         self._infos = launch.node.create_publisher(CameraInfo, info_topic_of(USUAL_IMAGE_TOPIC), DEPTH)
-        height, width = pan[0].image.shape[:2]
+        image = pan[0][0].image
+        height, width = image.shape[:2]
         lens = Camera(width, height, np.array([[width, 0, width / 2], [0, width, height / 2], [0, 0, 1]]))
-        self._info = info_message(Frame(pan[0].image), None, lens)
+        self._info = info_message(Frame(image), None, lens)
         for name in self._run.answers:
             launch.node.create_subscription(String, f"{name}_json", partial(self._hear, name), DEPTH)
 

@@ -86,7 +86,7 @@ class GateStage(Stage):
         is_due = capture.arrived >= self._next_trial
         if is_due:
             self._next_trial = capture.arrived + TRIAL_PERIOD
-        return is_due
+        return is_due and not self._frames_are_wanted()  # their restorations show its speed anyway
 
     def _frames_are_wanted(self) -> bool:
         return any(outlet.is_wanted() for outlet in self.frames)
