@@ -19,8 +19,7 @@ def homography(source: Array, target: Array) -> Array:
 
 def homographies(source: Array, targets: Array) -> Array:
     """(n, 3, 3): from one quad to each of (n, 4, 2) others."""
-    source = source.astype(np.float32)
-    return np.reshape([cv2.getPerspectiveTransform(source, each) for each in targets.astype(np.float32)], (-1, 3, 3))
+    return np.reshape([homography(source, target) for target in targets], (-1, 3, 3))
 
 
 def transformed(matrix: Array, points: Array) -> Array:
@@ -64,8 +63,9 @@ def stacked(quads: Sequence[Array]) -> Array:
 def same_place(quads: Array, others: Array) -> Array:
     """Whether they have about the same centre and size. The leading axes of the two broadcast."""
     offsets = quads.mean(-2) @ (1, 1j) - others.mean(-2) @ (1, 1j)
-    larger = np.maximum(side_of(quads), side_of(others))
-    smaller = np.minimum(side_of(quads), side_of(others))
+    sides = side_of(quads), side_of(others)
+    larger = np.maximum(*sides)
+    smaller = np.minimum(*sides)
     return (np.abs(offsets) < SAME_CENTRE * larger) & (larger < SAME_SIZE * smaller)
 
 

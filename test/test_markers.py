@@ -89,7 +89,8 @@ def test_markers_of_another_family_are_not_read_as_a_weak_one():
 
 
 def test_the_stock_detectors_phantoms_on_the_ground_are_rejected():
-    frames, detect = [background(seed, 480, 640) for seed in range(8)], detector(family="tag16h5")
+    frames = [background(seed, 480, 640) for seed in range(8)]
+    detect = detector(family="tag16h5")
     assert any(detect._in_raw(to_grey(frame)) for frame in frames)
     assert [marker for frame in frames for marker in detect(frame)] == []
 

@@ -5,7 +5,9 @@ from ghost_deblur_ros.streaming.capture import Capture
 from ghost_deblur_ros.streaming.restoration_queue import Entry, RestorationQueue
 from ghost_deblur_ros.streaming.stereo import StereoPairs
 
-RAW, RESTORED, MAX_DELAY = np.zeros((2, 2)), np.ones((2, 2)), 0.25
+RAW = np.zeros((2, 2))
+RESTORED = np.ones((2, 2))
+MAX_DELAY = 0.25
 
 
 def capture(number, now=0.0, stamp=0):
@@ -28,7 +30,10 @@ def released(queue, now):
 
 def simulated(work_time, seconds):
     """A 33 Hz camera, and a restorer that serves its requests in turn: the time it works, and the queue."""
-    queue, due, busy_until, busy = RestorationQueue(), {}, 0.0, []
+    queue = RestorationQueue()
+    due = {}
+    busy_until = 0.0
+    busy = []
     for tick in range(100 * seconds):
         now = tick / 100
         if tick % 3 == 0 and add(queue, tick, now):
@@ -72,7 +77,10 @@ def test_an_answer_finds_its_own_frame_among_equal_stamps():
 
 
 def test_order_and_deadline_hold_whatever_the_deblur_node_does():
-    rng, queue, due, out = np.random.default_rng(0), RestorationQueue(), [], []
+    rng = np.random.default_rng(0)
+    queue = RestorationQueue()
+    due = []
+    out = []
     for tick in range(5000):
         now = tick / 100
         if tick % 3 == 0 and add(queue, tick, now, rng.random() < 0.7) and rng.random() < 0.9:

@@ -76,7 +76,8 @@ def test_every_copy_of_an_id_is_tracked_through_a_jump(detector, blind):
 
 
 def test_the_crop_budget_bounds_the_work_and_loses_no_stock_detection(detector, crops, clip):
-    detect, stock = detector(**{"second_look.max_crops": 4}), MarkerDetector(load_settings())
+    detect = detector(**{"second_look.max_crops": 4})
+    stock = MarkerDetector(load_settings())
     for frame, _ in clip[:6]:
         crops.clear()
         assert set(ids(detect(frame.image))) >= set(ids(stock(frame.image))) and crops.total() <= 4
@@ -84,7 +85,8 @@ def test_the_crop_budget_bounds_the_work_and_loses_no_stock_detection(detector, 
 
 
 def test_with_no_time_the_stock_result_still_goes_out(detector, crops, clip):
-    detect, stock = detector(), MarkerDetector(load_settings())
+    detect = detector()
+    stock = MarkerDetector(load_settings())
     for frame, _ in clip:
         assert ids(detect(frame.image, time_left=no_time)) == ids(stock(frame.image))
     assert not crops and detect.was_cut_short
@@ -100,7 +102,8 @@ def test_only_one_of_few_markers_is_looked_for_past_the_deadline(detector, count
 
 @pytest.mark.parametrize("shortage", ["shares_a_core", "markers_wait"])
 def test_the_finder_takes_fewer_turns_in_a_shortage(shortage):
-    turns, grey = FinderTurns(), np.zeros((720, 1280), np.uint8)
+    turns = FinderTurns()
+    grey = np.zeros((720, 1280), np.uint8)
     setattr(turns, shortage, True)
     rows = [turns.rows(grey, is_late=False) for _ in range(9)]
     assert rows[2::3] == strips_of(grey) and rows.count(None) == 6
@@ -133,7 +136,8 @@ def test_a_weak_code_that_was_checked_a_frame_ago_needs_no_time(detector, crops)
 
 
 def test_places_that_missed_their_turn_go_first(detector):
-    detect, frame = detector(**{"second_look.max_crops": 3}), row_of(range(8), blur=8, side=28)
+    detect = detector(**{"second_look.max_crops": 3})
+    frame = row_of(range(8), blur=8, side=28)
     found = [ids(detect(frame, time_left=all_the_time)) for _ in range(6)]
     assert {number for each in found for number in each} == set(range(8))
     assert max(map(len, found)) < 8
@@ -155,7 +159,8 @@ def test_a_false_place_is_not_paid_for_in_every_frame(detector, crops, networks)
 
 
 def test_the_cheap_network_reads_small_markers_when_time_is_short_and_owns_up_to_their_corners(detector, crops):
-    detect, frame = detector(), row_of(range(8), blur=8, side=28)
+    detect = detector()
+    frame = row_of(range(8), blur=8, side=28)
     fine = detect(frame, time_left=all_the_time)
     assert not crops["zoom_lite"]
     crops.clear()

@@ -45,7 +45,9 @@ def started():
         stages = [kind(settings, print) for kind in (MarkerStage, GateStage, DeblurStage, CitrusStage)]
         for stage in stages:
             stack.callback(stage.worker.stop, PATIENCE)
-        stream, found, frames = Stream(*stages), [], []
+        stream = Stream(*stages)
+        found = []
+        frames = []
         stream.markers.detections.connect(found.append)
         stream.gate.frames[0].connect(frames.append, (lambda: True) if watch else None)
         return stream, found, frames
@@ -146,7 +148,11 @@ def test_whichever_goes_second_runs_all_its_threads_at_a_lower_priority(started,
 
 
 def test_a_worker_drops_the_oldest_and_survives_an_error():
-    started, go, finished, done, errors = threading.Event(), threading.Event(), threading.Event(), [], []
+    started = threading.Event()
+    go = threading.Event()
+    finished = threading.Event()
+    done = []
+    errors = []
     worker = Worker("test", lambda: 0.01, errors.append)
     worker.submit(lambda: (started.set(), go.wait(), 1 / 0))
     started.wait()

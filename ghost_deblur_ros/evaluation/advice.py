@@ -24,7 +24,8 @@ class Advice:
 
 
 def advise(settings: Settings, summary: Record, curve: Curve | None) -> list[Advice]:
-    delays, advice = summary["delay_ms"], []
+    delays = summary["delay_ms"]
+    advice = []
     # In real time, a restored frame rarely comes soon enough to add tags.
     if curve and settings.gate.method == "laplacian" and not summary["realtime"]:
         advice += _for_the_gate(settings, curve)
@@ -36,7 +37,8 @@ def advise(settings: Settings, summary: Record, curve: Curve | None) -> list[Adv
 
 def _for_the_gate(settings: Settings, curve: Curve) -> list[Advice]:
     worthwhile = max(WORTHWHILE * curve.ours.max(), LEAST_TAGS)
-    now, enough = curve.ours[curve.at_gate], int(np.argmax(curve.ours > curve.ours.max() - worthwhile / 2))
+    now = curve.ours[curve.at_gate]
+    enough = int(np.argmax(curve.ours > curve.ours.max() - worthwhile / 2))
     if curve.ours[enough] - now < worthwhile:
         return []
     factor = 1.02 * float(curve.relative_sharpness[enough - 1])

@@ -114,7 +114,8 @@ class RealTime:
             self._citrus.load()
 
     def _keep_markers(self, found: Detections) -> None:
-        capture, record = found.capture, found.record()
+        capture = found.capture
+        record = found.record()
         del record["restored"]
         seconds = capture.timed.seconds | {"in all": time.monotonic() - capture.arrived}
         self._keep(capture.number, record | {"seconds": seconds, "cut_short": self._markers.detector.was_cut_short})

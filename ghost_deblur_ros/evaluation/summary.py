@@ -66,7 +66,9 @@ def _change(ours: int, without: int, noun: str) -> str:
 
 def _of_side(comparison: Comparison, side: str, truth: Array | None) -> Record:
     compared = comparison.both_answered
-    tags, path, lengths = comparison[f"tags_{side}"][compared], comparison.path(side), comparison.tracks[side].lengths
+    tags = comparison[f"tags_{side}"][compared]
+    path = comparison.path(side)
+    lengths = comparison.tracks[side].lengths
     objects = comparison[f"objects_{side}"][np.isfinite(comparison["objects_with"] + comparison["objects_without"])]
     errors = np.linalg.norm(path - truth, axis=1) if truth is not None else np.zeros(0)
     errors = errors[np.isfinite(errors)]

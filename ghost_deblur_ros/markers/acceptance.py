@@ -66,7 +66,8 @@ def is_certain(claim: Marker) -> bool:
 
 def must_be_checked(candidate: Candidate) -> bool:
     """Whatever the deadline: a doubtful stock detection, unless the last frame had the same id at this place."""
-    claim, track = candidate.raw_claim, candidate.track
+    claim = candidate.raw_claim
+    track = candidate.track
     if claim is None or _chance(claim) < CAN_GO_UNCHECKED:
         return False
     return not (track.marker and track.unseen == 0 and _same_id(track.marker, claim))
@@ -85,7 +86,8 @@ def agree(claim: Marker, decoded: Marker) -> bool:
 
 def outcome(candidate: Candidate, grey: Array) -> Marker | None:
     """What to report of a candidate, however far its looks have come."""
-    claim, decoded = candidate.claim, candidate.decoded
+    claim = candidate.claim
+    decoded = candidate.decoded
     if claim and decoded and agree(claim, decoded):
         corners, blur = (claim.corners, None) if claim.is_crisp else (decoded.corners, decoded.blur)
         hamming = min(claim.hamming, decoded.hamming)

@@ -60,4 +60,4 @@ class Candidate:
     @property
     def outline(self) -> Array:
         first, *others = self.best_looks
-        return sum((look.outline for look in others), first.outline) / (1 + len(others)) if others else first.outline
+        return sum((look.outline for look in others), first.outline) / (1 + len(others))

@@ -1,6 +1,6 @@
 """Keeps the AprilTag library, under a deadline, to the regions that have the contrast of a marker.
 
-It otherwise spends about half of its time on the outlines of noise and faint texture.
+It otherwise spends up to half of its time on the outlines of noise and faint texture.
 """
 
 from collections import deque

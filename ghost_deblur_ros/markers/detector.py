@@ -75,7 +75,8 @@ class MarkerDetector:
         if self._second_look is None:
             return None
         stock_ends = time.monotonic() + self.stock_seconds
-        cores, start_of_work = CoreMeter(), time.thread_time()
+        cores = CoreMeter()
+        start_of_work = time.thread_time()
         pyramid = pyramid_of(grey)
         is_late = time_left is not None and time_left() <= 0
         rows = self._finder_turns.rows(grey, is_late) if time_left else range(len(grey))

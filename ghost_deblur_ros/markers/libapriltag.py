@@ -55,9 +55,8 @@ class TagLibrary(Detector):
 
     def find(self, grey: Array) -> tuple[list[tuple[int, int, float]], Array]:
         """Each tag's id, corrected bits and margin, and the (n, 4, 2) corners. `detect` spends 30 us more on each."""
-        pixels = (
-            grey.copy() if self.settings.quad_sigma else np.ascontiguousarray(grey)
-        )  # the library may smooth in place
+        # The library may smooth in place.
+        pixels = grey.copy() if self.settings.quad_sigma else np.ascontiguousarray(grey)
         height, width = pixels.shape
         image = _ImageU8(width, height, width, pixels.ctypes.data_as(ctypes.POINTER(ctypes.c_uint8)))
         self.libc.apriltag_detector_detect.restype = ctypes.POINTER(_ZArray)

@@ -135,10 +135,11 @@ def _outlines(insides: Array, crop: CropFormat) -> Array:
 def _fitted_lines(pixels: Array, edges: Array, weights: Array) -> tuple[Array, Array]:
     """A point and a direction for each of the (n, 4, side) edges; the right and left ones run down the crop."""
     weights = weights / weights.sum(2, keepdims=True)
-    offsets = pixels - (weights @ pixels)[..., None]
+    middles = weights @ pixels
+    offsets = pixels - middles[..., None]
     slopes = (weights * offsets * edges).sum(2) / (weights * offsets**2).sum(2)
     points, directions = np.ones((2, len(edges), 4, 2))
-    points[..., 0] = weights @ pixels
+    points[..., 0] = middles
     points[..., 1] = (weights * edges).sum(2)
     directions[..., 1] = slopes
     for each in (points, directions):

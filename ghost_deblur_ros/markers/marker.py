@@ -36,7 +36,7 @@ class Marker:
 
     @property
     def side(self) -> float:
-        """Of a square of equal area, in px."""
+        """Of a square of equal area, in px: `geometry.side_of` without NumPy's overhead for one quad."""
         (x0, y0), (x1, y1), (x2, y2), (x3, y3) = self.corners.tolist()
         return math.sqrt(abs((x2 - x0) * (y3 - y1) - (y2 - y0) * (x3 - x1)) / 2)
 

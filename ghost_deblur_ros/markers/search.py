@@ -36,7 +36,7 @@ class CoreMeter:
 
 
 class Search:
-    """With `time_left`, it looks until that runs out, and in any case while the stock detector runs."""
+    """With `time_left`, it looks until that runs out, and while the stock detectors run if a core is free."""
 
     def __init__(
         self, grey: Array, second_look: SecondLook, candidates: list[Candidate], crops: int, time_left: TimeLeft | None
@@ -64,7 +64,8 @@ class Search:
         """While the stock detectors run, time on a second core is free. Nobody knows yet which places they leave."""
         reserve = self._crops_left // 2  # for the places that they leave
         while not stock.done() and self._crops_left > reserve and cores.in_use() >= TWO_CORES:
-            queue, seconds = self._queue(), expected_end - EARLY - time.monotonic()
+            queue = self._queue()
+            seconds = expected_end - EARLY - time.monotonic()
             if not queue or (_can_wait(queue[0]) and seconds < self._second_look.seconds_for(1)):
                 return
             self._examine(queue, seconds, self._crops_left - reserve)

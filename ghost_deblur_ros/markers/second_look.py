@@ -129,7 +129,8 @@ def _next_guess(candidate: Candidate) -> Array:
 
 
 def _marker(candidate: Candidate, decoding: Decoding) -> Marker:
-    layout, turns = decoding.layout, decoding.turns
+    layout = decoding.layout
+    turns = decoding.turns
     upright = candidate.outline[[(corner + turns) % 4 for corner in range(4)]]
     corners = scaled(upright, layout.corner_cells / layout.cells)
     blur = candidate.looks[-1].blur

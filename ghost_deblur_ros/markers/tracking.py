@@ -20,20 +20,17 @@ FLOW = {"winSize": (16, 16), "maxLevel": 3, "criteria": (cv2.TERM_CRITERIA_COUNT
 
 class Tracker:
     def __init__(self) -> None:
-        self._tracks: list[Track] = []
-        self._outlines = stacked([])
         self._view = np.zeros((0, 0), np.uint8)
         self._outcome: tuple[list[Marker], list[Candidate]] = [], []
 
     def candidates(self, pyramid: list[Array], proposals: Proposals) -> list[Candidate]:
         """The tracked places, moved into this frame, and the proposed ones."""
-        self._renew(*self._outcome)
-        self._follow(pyramid)
-        tracked = [Candidate(quad, track=track) for quad, track in zip(self._outlines, self._tracks, strict=True)]
-        matches = same_place(proposals.quads[:, None], self._outlines)
+        tracks, outlines = self._followed(pyramid, *_tracks_of(*self._outcome))
+        tracked = [Candidate(quad, track=track) for quad, track in zip(outlines, tracks, strict=True)]
+        matches = same_place(proposals.quads[:, None], outlines)
         owners = dict(zip(*(axis[::-1].tolist() for axis in matches.nonzero()), strict=True))
-        solid = np.array([_is_solid(track) for track in self._tracks], bool)
-        are_parts = are_inside(proposals.quads.mean(1), self._outlines[solid]).tolist()
+        solid = np.array([_is_solid(track) for track in tracks], bool)
+        are_parts = are_inside(proposals.quads.mean(1), outlines[solid]).tolist()
         new = []
         for index, (quad, logit) in enumerate(zip(proposals.quads, proposals.logits.tolist(), strict=True)):
             if index not in owners:
@@ -50,26 +47,27 @@ class Tracker:
         """`others` are the candidates that gave no marker. The work waits for the next frame, not to delay this one."""
         self._outcome = markers, others
 
-    def _renew(self, markers: list[Marker], others: list[Candidate]) -> None:
-        tracks = [Track(marker, was_crisp=marker.is_crisp) for marker in markers]
-        outlines = [marker.outline for marker in markers]
-        for candidate in others:
-            if (track := _aged(candidate)).unseen < REMEMBERED_FRAMES:
-                tracks.append(track)
-                outlines.append(candidate.guess)
-        self._tracks, self._outlines = tracks, stacked(outlines)
-
-    def _follow(self, pyramid: list[Array]) -> None:
-        view, last_view = pyramid[:2][-1], self._view
-        self._view = view
-        kept = first_at_each_place(self._outlines) if view.shape == last_view.shape else []
-        self._tracks = [self._tracks[index] for index in kept]
-        self._outlines = self._outlines[kept]
+    def _followed(self, pyramid: list[Array], tracks: list[Track], outlines: Array) -> tuple[list[Track], Array]:
+        last_view = self._view
+        self._view = view = pyramid[:2][-1]
+        kept = first_at_each_place(outlines) if view.shape == last_view.shape else []
+        outlines = outlines[kept]
         if kept:
             scale = np.divide(view.shape, pyramid[0].shape)[::-1]
-            before = (self._outlines.mean(1) * scale).astype(np.float32)
+            before = (outlines.mean(1) * scale).astype(np.float32)
             after, followed, _ = cv2.calcOpticalFlowPyrLK(last_view, view, before, None, **FLOW)
-            self._outlines += np.where(followed.reshape(-1, 1), after.reshape(-1, 2) - before, 0)[:, None] / scale
+            outlines += np.where(followed.reshape(-1, 1), after.reshape(-1, 2) - before, 0)[:, None] / scale
+        return [tracks[index] for index in kept], outlines
+
+
+def _tracks_of(markers: list[Marker], others: list[Candidate]) -> tuple[list[Track], Array]:
+    tracks = [Track(marker, was_crisp=marker.is_crisp) for marker in markers]
+    outlines = [marker.outline for marker in markers]
+    for candidate in others:
+        if (track := _aged(candidate)).unseen < REMEMBERED_FRAMES:
+            tracks.append(track)
+            outlines.append(candidate.guess)
+    return tracks, stacked(outlines)
 
 
 def _is_solid(track: Track) -> bool:

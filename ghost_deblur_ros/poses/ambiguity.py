@@ -38,7 +38,8 @@ class Disambiguator:
         gaps = solutions[ranked[:, 1:]].minus(solutions[ranked[:, :1]])
         distinct = ((gaps @ np.linalg.inv(best.covariance)) * gaps).sum(2) > SAME_SOLUTION
         first_distinct = distinct.argmax(1)
-        rivals, gap = ranked[rows, 1 + first_distinct], gaps[rows, first_distinct]
+        rivals = ranked[rows, 1 + first_distinct]
+        gap = gaps[rows, first_distinct]
         leads = np.where(distinct.any(1), costs.ravel()[rivals] - costs.min(1), np.inf)
         chances = 0.5 - 0.5 * np.tanh(leads / 4)
         covariances = best.covariance + chances[:, None, None] * gap[:, :, None] * gap[:, None]

@@ -122,7 +122,8 @@ class _Camera:
 
     def played(self, count: int) -> _Run:
         self._listen(time.monotonic() + SETTLING_TIME)
-        start, warm_up = time.monotonic(), round(SETTLING_TIME * RATE)
+        start = time.monotonic()
+        warm_up = round(SETTLING_TIME * RATE)
         for number in range(-warm_up, count):
             if number == 0:
                 self._run = _Run()
@@ -144,7 +145,8 @@ class _Camera:
             self._launch.spin(left)
 
     def _hear(self, name: str, message: String) -> None:
-        now, stamp = time.monotonic_ns(), json.loads(message.data)["stamp_ns"]
+        now = time.monotonic_ns()
+        stamp = json.loads(message.data)["stamp_ns"]
         if stamp in self._run.sent:
             self._run.answers[name][stamp] = (now - stamp) / 1e6, message.data
 

@@ -25,7 +25,8 @@ from ghost_deblur_ros.streaming.scheduling import lower_priority
 from ghost_deblur_ros.streaming.stage import Stage
 from ghost_deblur_ros.streaming.stream import Stream
 
-KEPT_FRAMES, KEPT_RECORDS = 8, 64
+KEPT_FRAMES = 8
+KEPT_RECORDS = 64
 OLDEST_BOXES_NS = 300_000_000  # the fruit detector lags behind
 JPEG_QUALITY = 75
 

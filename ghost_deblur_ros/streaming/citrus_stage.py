@@ -30,9 +30,8 @@ class CitrusStage(Stage):
 
     def check(self) -> None:
         super().check()
-        if (
-            self._counter is None and self.results.is_wanted()
-        ):  # it holds the markers up, so best before the camera starts
+        # Loading holds the markers up, so it is best done before the camera starts.
+        if self._counter is None and self.results.is_wanted():
             self.worker.submit_urgent(self._loaded)
 
     def submit(self, frame: Frame) -> None:

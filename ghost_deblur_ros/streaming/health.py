@@ -9,7 +9,8 @@ from ghost_deblur_ros.errors import described
 
 Log = Callable[[str], object]
 
-LOG_EVERY, WARN_FOR = 5.0, 3.0  # s
+LOG_EVERY = 5.0  # s
+WARN_FOR = 3.0  # s
 MOST_DELAYS = 10_000  # between two reports
 
 

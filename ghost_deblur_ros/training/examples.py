@@ -39,7 +39,10 @@ def _task(role: str, settings: TrainingSettings) -> Any:
 class Examples:
     def __init__(self, settings: TrainingSettings, rank: int, device: torch.device) -> None:
         traits = ARCHITECTURES[settings.architecture]
-        self.task, self._settings, self._rank, self._device = _task(traits.role, settings), settings, rank, device
+        self.task = _task(traits.role, settings)
+        self._settings = settings
+        self._rank = rank
+        self._device = device
         self._recipe = self.task.RECIPE
         if traits.role == "restorer":
             self._recipe = replace(self._recipe, side=settings.side, longest_blur=settings.longest_blur)

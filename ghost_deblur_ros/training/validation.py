@@ -35,7 +35,8 @@ def markers_recovered(weights: Path, frames: int) -> dict[str, float]:
     checkpoint = find_checkpoint(weights)
     stock = MarkerDetector(Settings())
     if checkpoint.traits.role == "restorer":
-        restore, detect = CpuEngine(checkpoint, cached=False), stock
+        restore = CpuEngine(checkpoint, cached=False)
+        detect = stock
     else:
         networks = {
             role: CpuNetwork(checkpoint, cached=False)
@@ -43,7 +44,8 @@ def markers_recovered(weights: Path, frames: int) -> dict[str, float]:
             else CpuNetwork(find_checkpoint(role))
             for role in ("finder", "zoom", "zoom_lite")
         }
-        restore, detect = None, MarkerDetector(Settings(), SecondLookNetworks(**networks))
+        restore = None
+        detect = MarkerDetector(Settings(), SecondLookNetworks(**networks))
     ours, theirs = Score(), Score()
     for each in _trials(frames):
         theirs.add(each.truth, stock(each.image))

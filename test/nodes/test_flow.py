@@ -54,7 +54,8 @@ def test_many_frames_in_flight_with_equal_stamps_keep_their_order_and_their_pixe
     from ghost_deblur_ros.ros.messages import image_message
 
     rig.launch({"second_look.thorough": False, "gate.method": "always"}, composed=composed)
-    records, images = rig.listen("markers_json", "std_msgs/String"), rig.listen("image_restored", "sensor_msgs/Image")
+    records = rig.listen("markers_json", "std_msgs/String")
+    images = rig.listen("image_restored", "sensor_msgs/Image")
     rig.listen("image_deblurred", "sensor_msgs/Image")
     pictures = [picture_of([("tag36h11", number, square(160, 120, 70))]) for number in range(30)]
     frames = [Frame(picture, number // frames_per_stamp, "eye") for number, picture in enumerate(pictures)]
@@ -65,7 +66,8 @@ def test_many_frames_in_flight_with_equal_stamps_keep_their_order_and_their_pixe
         rig.until(lambda number=number: len(records) > number - 4)  # or DDS might drop some on a slow machine
     rig.until(lambda: len(records) == len(images) == len(frames))
 
-    stock, restored = Pipeline(deblur=False), [decode_message(message) for message in images]
+    stock = Pipeline(deblur=False)
+    restored = [decode_message(message) for message in images]
     assert [[marker["id"] for marker in record["markers"]] for record in records] == [[n] for n in range(30)]
     assert [ids(stock(frame.image).markers) for frame in restored] == [[n] for n in range(30)]
     assert [frame.header for frame in restored] == [frame.header for frame in frames]
@@ -79,7 +81,8 @@ def test_the_nodes_work_each_alone_in_a_process(rig, clip):
         rig.start(name, [*command, "-p", "max_delay:=60"])
 
     start("marker")
-    records, (blurred, _) = rig.listen("markers_json", "std_msgs/String"), clip[8]
+    records = rig.listen("markers_json", "std_msgs/String")
+    blurred, _ = clip[8]
     camera = rig.camera(VGA, blurred)
     rig.play(camera, [blurred], records)
     assert any(marker["source"] == "second_look" and "pose" in marker for marker in records[0]["markers"])

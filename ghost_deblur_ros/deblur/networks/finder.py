@@ -15,5 +15,5 @@ class Finder(nn.Module):
         self.head = nn.Sequential(conv_bn(32, 32, 3, relu=True), nn.Conv2d(32, 8, 1))
 
     def forward(self, image: Tensor) -> Tensor:
-        """(n, 1, h, w) log brightness in [-1, 1] -> (n, 8, h / 8, w / 8): a logit and `markers.quad_encoding`' code."""
+        """(n, 1, h, w) log brightness in [-1, 1] -> (n, 8, h / 8, w / 8): a logit and a `markers.quad_encoding`."""
         return self.head(self.body(self.stem(image)))

@@ -59,7 +59,8 @@ class ZoomLite(Zoom):
                 for block, whole in zip(own, parent, strict=True):
                     block.load_state_dict(whole.pruned(block.body[0][0].out_channels))
         # Its stem and first halving are one convolution of 8 px, which is 4 px here.
-        stem, down = zoom.stem.state_dict(), body.downs[0].state_dict()
+        stem = zoom.stem.state_dict()
+        down = body.downs[0].state_dict()
         kernel = F.conv_transpose2d(down["weight"], stem["weight"], stride=4)
         bias = down["bias"] + down["weight"].sum((2, 3)) @ stem["bias"]
         self.stem.load_state_dict({"weight": 4 * F.avg_pool2d(kernel, 2), "bias": bias})

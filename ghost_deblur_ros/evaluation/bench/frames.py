@@ -16,8 +16,11 @@ from ghost_deblur_ros.synthesis.trials import Trial, swept, trial
 SIZES = {"480p": (640, 480), "720p": (1280, 720), "1080p": (1920, 1080), "4k": (3840, 2160)}
 SCENES, TILE = 5, 320
 TAG_SHARE, BLUR_SHARE = 1 / 12, 0.22  # of the frame's height; of the tag's side
-PAN_FRAMES, PAN_TAGS, SWINGS = 120, 20, 8
-PAN_TAG_SHARE, PAN_BLUR_SHARE = 1 / 20, 0.3
+PAN_FRAMES = 120
+PAN_TAGS = 20
+SWINGS = 8
+PAN_TAG_SHARE = 1 / 20
+PAN_BLUR_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,8 @@ class Frames:
         rng = np.random.default_rng(0)
         side = SIZES[self.size][1] * PAN_TAG_SHARE
         wall = trial(self._background(rng), family("tag36h11"), side, 0, rng, count=PAN_TAGS, colour=True)
-        linear, shots = TO_LINEAR[wall.image], []
+        linear = TO_LINEAR[wall.image]
+        shots = []
         radius = PAN_BLUR_SHARE * side * PAN_FRAMES / (2 * np.pi * SWINGS)
         for number in range(PAN_FRAMES):
             turn = 2 * np.pi * (number + np.linspace(-0.5, 0.5, 64)) / PAN_FRAMES
