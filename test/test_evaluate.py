@@ -23,6 +23,7 @@ from ghost_deblur_ros.markers.stock import StockDetectors
 from ghost_deblur_ros.orchard.detector import Object
 from ghost_deblur_ros.rigid import rotation_from_rpy
 from ghost_deblur_ros.settings import Settings, load_settings
+from ghost_deblur_ros.streaming.stream import Stream
 
 
 def evaluated(source, *options):
@@ -78,6 +79,20 @@ def test_real_time_compares_only_frames_that_both_sides_answered_and_names_the_l
     assert set(re.findall(r'alt="frame (\d+) ', page)) <= {row["frame"] for row in both}
     assert summary["limits"][0]["name"] == "the stock detector" and "Limited by the stock" in capsys.readouterr().out
     assert load_settings(tmp_path / "out" / "recommended.yaml").detector.decimate > 2 and "no reason" not in page
+
+
+@pytest.mark.parametrize(("stalls", "is_limit"), [({19: 0.6}, False), (dict.fromkeys(range(20), 0.08), True)])
+def test_slow_reading_is_a_limit_but_a_hiccup_is_not(tmp_path, monkeypatch, stalls, is_limit):
+    push = Stream.push
+
+    def stalling(stream, decode, stamp_ns):
+        time.sleep(stalls.get(round(20 * stamp_ns / 1e9), 0))
+        return push(stream, decode, stamp_ns)
+
+    monkeypatch.setattr(Stream, "push", stalling)
+    write_video(tmp_path / "in.mkv", [picture_of([("tag36h11", 1, square(160, 120, 80))])] * 20, 20)
+    summary, _, _ = evaluated(tmp_path / "in.mkv", "--realtime")
+    assert ("reading the input" in [limit["name"] for limit in summary["limits"]]) == is_limit
 
 
 def test_users_text_stays_text_and_a_bad_picture_keeps_its_row(tmp_path):

@@ -93,6 +93,7 @@ class RealTime:
         if (first := next(shots, None)) is None:
             return
         self._warm_up(first[1])
+        rates = []
         start = reading_since = time.monotonic()
         for number, frame, camera in chain([first], shots):
             reading_time = time.monotonic() - reading_since
@@ -100,9 +101,10 @@ class RealTime:
             _sleep_until(due)
             self._camera = camera
             arrived = stream.push(_constant(frame), frame.stamp_ns).arrived
-            self.played_rate = (number - first[0] + 1) / (arrived - start + 1 / source.rate)
+            rates.append((number - first[0] + 1) / (arrived - start + 1 / source.rate))
             _sleep_until(due + 1 / source.rate - READING_MARGIN * reading_time)  # a camera would not take a core now
             reading_since = time.monotonic()
+        self.played_rate = float(np.median(rates))  # a hiccup is made up for, unless it comes at the very end
 
     def _warm_up(self, frame: Frame) -> None:
         """A node pays for its first frame once, and a short recording would count that heavily."""
