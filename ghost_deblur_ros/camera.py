@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.files import read_yaml
 from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.yaml_files import read_yaml
 
 PINHOLE_MODELS, FISHEYE_MODELS = ("plumb_bob", "rational_polynomial", ""), ("equidistant", "fisheye")
 NEWTON_STEPS, NUDGE = 12, 1e-6

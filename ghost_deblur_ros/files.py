@@ -1,4 +1,4 @@
-"""Reading YAML and writing outputs atomically."""
+"""Where files lie, and writing outputs atomically."""
 
 import os
 import shutil
@@ -6,37 +6,10 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
-import yaml
-
-from ghost_deblur_ros.errors import InputError, one_line
+from ghost_deblur_ros.errors import InputError
 
 WEIGHTS = Path(__file__).with_name("weights")
-
-
-class _UniqueKeyLoader(yaml.SafeLoader):
-    """PyYAML keeps the last of two equal keys, which would drop a user's value in silence."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        keys = [key.value for key, _ in node.value]
-        for position, (key, _) in enumerate(node.value):
-            if key.value in keys[:position]:
-                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is set twice", problem_mark=key.start_mark)
-        return super().construct_mapping(node, deep)
-
-
-def read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as stream:
-            content = yaml.load(stream, _UniqueKeyLoader)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {one_line(error)}") from error
-    if not isinstance(content, dict | None):
-        raise InputError(f"{path} must hold 'key: value' lines")
-    return content or {}
 
 
 @contextmanager

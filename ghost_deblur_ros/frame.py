@@ -14,6 +14,7 @@ else:
     Array = np.ndarray  # NumPy 1.21 cannot subscript it
 
 SHORTEST_SIDE, LONGEST_SIDE = 16, 8192
+USUAL_RATE = 30.0  # Hz, where an input states none
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from typing import Any
 
 from ghost_deblur_ros.declaration import declared, flattened, setting, updated
 from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.files import read_yaml, shipped_config
+from ghost_deblur_ros.files import shipped_config
+from ghost_deblur_ros.yaml_files import read_yaml
 
 SMALLEST_TAG, LARGEST_TAG = 0.001, 100.0
 PATH_SETTINGS = (
@@ -181,6 +182,12 @@ def changed_settings(settings: Settings) -> dict[str, Any]:
     """Those that differ from the defaults, by dotted name."""
     pairs = zip(declared(settings), declared(Settings()), strict=True)
     return {new.name: new.value for new, old in pairs if new.value != old.value}
+
+
+def files_of(settings: Settings) -> dict[str, Path]:
+    """The files that they name and that exist, by setting."""
+    paths = {each.name: Path(each.value).expanduser() for each in declared(settings) if each.name in PATH_SETTINGS}
+    return {name: path for name, path in paths.items() if path.is_file()}
 
 
 def _parameters(content: dict[str, Any], folder: Path) -> dict[str, Any]:

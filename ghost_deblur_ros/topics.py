@@ -3,12 +3,20 @@
 IMAGE, COMPRESSED_IMAGE, CAMERA_INFO = (
     f"sensor_msgs/msg/{name}" for name in ("Image", "CompressedImage", "CameraInfo")
 )
+FFMPEG_PACKET = "ffmpeg_image_transport_msgs/msg/FFMPEGPacket"
+CAMERA_TYPES = (IMAGE, COMPRESSED_IMAGE, FFMPEG_PACKET)
 POSE_STAMPED = "geometry_msgs/msg/PoseStamped"
+TRANSPORTS = ("compressed", "ffmpeg")  # image_transport's, each a topic under the camera's own
 DEFAULT_NAMESPACE = "ghost_deblur"
 
 
+def base_of(image_topic: str) -> str:
+    base, _, last = image_topic.rpartition("/")
+    return base if base and last in TRANSPORTS else image_topic
+
+
 def sibling_of(image_topic: str, name: str) -> str:
-    parent, slash, _ = image_topic.removesuffix("/compressed").rpartition("/")
+    parent, slash, _ = base_of(image_topic).rpartition("/")
     return parent + slash + name
 
 

@@ -11,7 +11,7 @@ from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, Qo
 from rosbags.typesys import Stores, get_typestore
 
 from ghost_deblur_ros.frame import Frame
-from ghost_deblur_ros.io.bag_writing import _image
+from ghost_deblur_ros.io.bags.writing import _image
 from ghost_deblur_ros.io.sources import open_source
 from ghost_deblur_ros.topics import IMAGE
 

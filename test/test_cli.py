@@ -11,9 +11,10 @@ from helpers import messages_of, picture_of, run, square
 
 from ghost_deblur_ros import Pipeline
 from ghost_deblur_ros.geometry import side_of
-from ghost_deblur_ros.io.bag_writing import write_camera_bag
+from ghost_deblur_ros.io.bags.writing import write_camera_bag
 from ghost_deblur_ros.io.sources import open_source
-from ghost_deblur_ros.io.videos import Video, write_video
+from ghost_deblur_ros.io.video_writing import write_video
+from ghost_deblur_ros.io.videos import Video
 from ghost_deblur_ros.synthesis.flight import VGA
 
 

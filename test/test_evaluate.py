@@ -16,9 +16,9 @@ from ghost_deblur_ros.evaluation.features import FeatureTracks
 from ghost_deblur_ros.evaluation.statistics import mean_with_interval, paired_p
 from ghost_deblur_ros.evaluation.sweep import Curve
 from ghost_deblur_ros.evaluation.trajectory import aligned, truth_at
-from ghost_deblur_ros.io.bag_writing import TRUTH_TOPIC, write_camera_bag
+from ghost_deblur_ros.io.bags.writing import TRUTH_TOPIC, write_camera_bag
 from ghost_deblur_ros.io.pictures import write_picture
-from ghost_deblur_ros.io.videos import write_video
+from ghost_deblur_ros.io.video_writing import write_video
 from ghost_deblur_ros.markers.stock import StockDetectors
 from ghost_deblur_ros.orchard.detector import Object
 from ghost_deblur_ros.rigid import rotation_from_rpy

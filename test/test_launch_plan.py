@@ -5,7 +5,7 @@ import pytest
 
 from ghost_deblur_ros.declaration import declared
 from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.io.bag_writing import write_camera_bag
+from ghost_deblur_ros.io.bags.writing import write_camera_bag
 from ghost_deblur_ros.ros import environment
 from ghost_deblur_ros.ros.launch_plan import SETTING_OF_ARGUMENT, LaunchOptions, plan
 from ghost_deblur_ros.synthesis.flight import VGA

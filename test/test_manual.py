@@ -9,9 +9,9 @@ import pytest
 from helpers import background, run, write_orchard
 
 from ghost_deblur_ros.cli.main import parser
-from ghost_deblur_ros.io.bag_writing import write_camera_bag
+from ghost_deblur_ros.io.bags.writing import write_camera_bag
 from ghost_deblur_ros.io.pictures import write_picture
-from ghost_deblur_ros.io.videos import write_video
+from ghost_deblur_ros.io.video_writing import write_video
 from ghost_deblur_ros.ros.launch_plan import plan
 
 ROOT = Path(__file__).parent.parent

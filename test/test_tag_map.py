@@ -4,7 +4,7 @@ from helpers import degrees_between, seen
 
 from ghost_deblur_ros import InputError, Pipeline
 from ghost_deblur_ros.cli.main import main
-from ghost_deblur_ros.io.bag_writing import write_camera_bag
+from ghost_deblur_ros.io.bags.writing import write_camera_bag
 from ghost_deblur_ros.poses.estimator import PoseEstimator
 from ghost_deblur_ros.poses.tag_map import read_tag_map, write_tag_map
 from ghost_deblur_ros.rigid import Pose, rotation_from_rpy

@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ghost_deblur_ros.cli.common import say
+from ghost_deblur_ros.cli.outputs import TIMINGS, refuse_other_kind
 from ghost_deblur_ros.device import resolve_device, usable_cores
 from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.evaluation.bench.frames import Frames
@@ -27,6 +28,8 @@ FAST_ARITHMETIC = ("avx2", "avx512f", "avx_vnni", "avx512_vnni", "avx512_bf16", 
 def run(options: Namespace) -> None:
     if options.runs < 1:
         raise InputError("--runs must be at least 1")
+    if options.out:
+        refuse_other_kind(options.out, TIMINGS)
     plan, sizes = Plan(resolve_device(options.device), options.runs, options.baseline), options.size or USUAL_SIZES
     photos = [read_picture(path) for path in pictures_in(options.photos)[:MOST_PHOTOS]] if options.photos else []
     machine, rows = _machine(plan.device), []

@@ -1,18 +1,17 @@
-"""What the commands share: settings from options, progress, and guarding the input."""
+"""What the commands share: settings from options, progress, and lines of output."""
 
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from pathlib import Path
 from typing import Any, TextIO
 
 from tqdm import tqdm
 
+from ghost_deblur_ros.cli.outputs import Kind, refuse_other_kind, refuse_to_overwrite
 from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.files import atomic
-from ghost_deblur_ros.io.pictures import SUFFIXES
-from ghost_deblur_ros.io.sources import Shot, Source, is_bag
+from ghost_deblur_ros.io.shots import Shot, Source
 from ghost_deblur_ros.settings import Settings, load_settings
 
 SHORTCUTS = {"model": "model", "device": "device", "tag_size": "tag_size", "calibration": "camera.calibration"}
@@ -34,23 +33,14 @@ def settings_from(options: Namespace, changes: dict[str, Any] | None = None) -> 
     return load_settings(options.params_file, assignments(options) | given | (changes or {}))
 
 
-def refuse_to_overwrite(source: Path, output: Path) -> None:
-    if not (output.exists() and source.exists()):
-        return
-    is_read = output.suffix.lower() in SUFFIXES or is_bag(source)
-    if output.samefile(source) or (is_read and output.parent.samefile(source)):
-        raise InputError(f"{output} is part of the input; choose another output")
-
-
 @contextmanager
-def lines_out(options: Namespace) -> Iterator[TextIO]:
+def lines_out(options: Namespace, kind: Kind, settings: Settings | None = None) -> Iterator[TextIO]:
     """The file that `--out` names, or standard output."""
     if not (out := options.out):
         yield sys.stdout
         return
-    refuse_to_overwrite(options.input, out)
-    if out.is_dir():
-        raise InputError(f"--out must name a file, and {out} is a folder")
+    refuse_to_overwrite(out, options, settings)
+    refuse_other_kind(out, kind)
     is_pipe_or_device = out.exists() and not out.is_file()
     with nullcontext(out) if is_pipe_or_device else atomic(out) as path, path.open("w") as stream:
         yield stream
@@ -64,23 +54,41 @@ def say(text: str) -> None:
     tqdm.write(text, file=sys.stderr)
 
 
-def with_progress(source: Source) -> Iterator[Shot]:
+class Progress:
     """Reports unusable frames as they pass, and fails if there is no other kind."""
-    usable, problems = 0, list[str]()
-    if source.note:
-        say(source.note)
-    for shot in tqdm(source.shots, total=source.count or None, unit="frame", leave=False, disable=None):
-        if shot.frame is None:
-            problems.append(shot.problem)
-            if source.count > 1 and len(problems) <= REPORTED_PROBLEMS:
-                say(f"skipped: {shot.problem}")
-        else:
-            usable += 1
-        if usable or source.count > 1:
+
+    def __init__(self, count: int, fate: str = "skipped") -> None:
+        self.usable = 0
+        self._count = count
+        self._fate = fate
+        self._problems: list[str] = []
+        self._bar = tqdm(total=count or None, unit="frame", leave=False, disable=None)
+
+    def add(self, shot: Shot) -> None:
+        self._bar.update()
+        if shot.frame:
+            self.usable += 1
+            return
+        self._problems.append(shot.problem)
+        if self._count > 1 and len(self._problems) <= REPORTED_PROBLEMS:
+            say(f"{self._fate}: {shot.problem}")
+
+    def finish(self) -> None:
+        self._bar.close()
+        if not self.usable:
+            raise InputError(self._problems[0] if self._problems else "the input has no frames")
+        if (read := self.usable + len(self._problems)) < ROUGH_COUNT * self._count:
+            say(f"the input ends after {read} of its {self._count} frames, so it may be cut short")
+        if self._problems:
+            say(f"{len(self._problems)} of {read} frames were unusable")
+
+
+def with_progress(source: Source) -> Iterator[Shot]:
+    for note in source.notes:
+        say(note)
+    progress = Progress(source.count)
+    for shot in source.shots:
+        progress.add(shot)
+        if progress.usable or source.count > 1:
             yield shot
-    if not usable:
-        raise InputError(problems[0] if problems else "the input has no frames")
-    if (read := usable + len(problems)) < ROUGH_COUNT * source.count:
-        say(f"the input ends after {read} of its {source.count} frames, so it may be cut short")
-    if problems:
-        say(f"{len(problems)} of {read} frames were unusable")
+    progress.finish()

@@ -10,15 +10,16 @@ import numpy as np
 from tqdm import tqdm
 
 from ghost_deblur_ros.cli.common import with_progress
+from ghost_deblur_ros.cli.outputs import EVALUATION
 from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.evaluation.evaluate import OUTPUTS, Request, evaluate
+from ghost_deblur_ros.evaluation.evaluate import Request, evaluate
 from ghost_deblur_ros.evaluation.overlay import side_by_side
 from ghost_deblur_ros.files import atomic
 from ghost_deblur_ros.frame import Array, Frame
 from ghost_deblur_ros.geometry import same_place
-from ghost_deblur_ros.io.bag_writing import TRUTH_TOPIC, write_camera_bag
+from ghost_deblur_ros.io.bags.writing import TRUTH_TOPIC, write_camera_bag
 from ghost_deblur_ros.io.pictures import write_picture
-from ghost_deblur_ros.io.videos import write_video
+from ghost_deblur_ros.io.video_writing import steady_frames, write_video
 from ghost_deblur_ros.pipeline import Pipeline
 from ghost_deblur_ros.poses.tag_map import write_tag_map
 from ghost_deblur_ros.result import Record
@@ -28,6 +29,7 @@ from ghost_deblur_ros.synthesis.flight import Flight, shaky_flight
 
 TOPIC, RATE, MOST_FRAMES = "/camera/image_raw", 15, 1000
 SETTINGS = "/**:\n  ros__parameters:\n    map.file: tags.yaml\n    map.base_frame: camera_optical_frame\n"
+OUTPUTS = ("flight", "tags.yaml", "settings.yaml", "before_after.mp4", "before_after.jpg", *EVALUATION)
 
 
 def run(options: Namespace) -> None:
@@ -72,9 +74,7 @@ def _bar(title: str, total: int, items: object = None) -> tqdm:  # type: ignore[
 def _write_inputs(out: Path, flight: Flight, frames: list[Frame], truths: dict[int, Pose]) -> None:
     settings = out / "settings.yaml"
     is_earlier_demo = settings.is_file() and settings.read_text() == SETTINGS
-    if not is_earlier_demo and (
-        taken := [name for name in ("flight", "tags.yaml", "settings.yaml", *OUTPUTS) if (out / name).exists()]
-    ):
+    if not is_earlier_demo and (taken := [name for name in OUTPUTS if (out / name).exists()]):
         raise InputError(f"{out / taken[0]} exists and is not an earlier demo's; choose another --out")
     with atomic(settings) as partial:
         partial.write_text(SETTINGS)
@@ -109,7 +109,7 @@ def _write_pictures(out: Path, frames: list[Frame], ours: Replay) -> None:
         return is_restored, sum(1 if marker["source"] != "raw" else -3 for marker in markers)
 
     answered = [frame for frame in frames if frame.stamp_ns in ours.records]
-    write_video(out / "before_after.mp4", map(picture, answered), RATE)
+    write_video(out / "before_after.mp4", steady_frames(map(picture, answered), RATE), RATE)
     write_picture(out / "before_after.jpg", picture(max(answered, key=gain)))
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 from contextlib import ExitStack
 
 from ghost_deblur_ros.cli.common import lines_out, origin_of, say, settings_from, with_progress
+from ghost_deblur_ros.cli.outputs import DETECTIONS
 from ghost_deblur_ros.io.sources import for_source, open_source
 from ghost_deblur_ros.orchard.counting import CANNOT_COUNT, can_count
 from ghost_deblur_ros.pipeline import Pipeline
@@ -16,7 +17,7 @@ def run(options: Namespace) -> None:
     counts, missing, tracked = Counter[str](), set[str](), dict[str, int]()
     with ExitStack() as stack:
         source = stack.enter_context(open_source(options.input, options.topic, settings.camera))
-        stream = stack.enter_context(lines_out(options))
+        stream = stack.enter_context(lines_out(options, DETECTIONS, settings))
         pipeline = Pipeline(for_source(settings, source), citrus=options.citrus)
         if options.citrus and not can_count():
             say(CANNOT_COUNT)
@@ -32,7 +33,7 @@ def run(options: Namespace) -> None:
                 )
                 counts.update(recovered=sum(marker.source != "raw" for marker in result.markers))
                 tracked = result.counts
-                missing.add(result.poses.missing if result.markers else "")
+                missing.add(result.poses.why_missing(shot.uncalibrated) if result.markers else "")
             stream.write(json.dumps(record) + "\n")
     for message in sorted(missing - {""}):
         say(message)

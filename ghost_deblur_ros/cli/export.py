@@ -4,6 +4,7 @@ import re
 from argparse import Namespace
 
 from ghost_deblur_ros.cli.common import say
+from ghost_deblur_ros.cli.outputs import EXPORTED_RESTORER, refuse_other_kind
 from ghost_deblur_ros.deblur.checkpoint import find_checkpoint
 from ghost_deblur_ros.deblur.export import for_other_runtimes
 from ghost_deblur_ros.errors import InputError
@@ -15,6 +16,7 @@ def run(options: Namespace) -> None:
     checkpoint, size = find_checkpoint(options.model, "restorer"), None
     if options.out.suffix.lower() != ".onnx":
         raise InputError(f"--out must end in .onnx, not {options.out}")
+    refuse_other_kind(options.out, EXPORTED_RESTORER)
     multiple = checkpoint.traits.side_multiple
     if options.size:
         if not (match := re.fullmatch(r"(\d+)[xX](\d+)", options.size)):

@@ -8,15 +8,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from ghost_deblur_ros.cli.common import lines_out, origin_of, say, with_progress
+from ghost_deblur_ros.cli.outputs import DIAGNOSES
 from ghost_deblur_ros.device import resolve_device
-from ghost_deblur_ros.io.sources import Shot, open_source
+from ghost_deblur_ros.io.shots import Shot
+from ghost_deblur_ros.io.sources import open_source
 from ghost_deblur_ros.orchard.leaf_filters import FILTERS
 from ghost_deblur_ros.orchard.leaves import LeafClassifier
 from ghost_deblur_ros.result import Record
 
 
 def run(options: Namespace) -> None:
-    with open_source(options.input, options.topic) as source, lines_out(options) as stream:
+    with open_source(options.input, options.topic) as source, lines_out(options, DIAGNOSES) as stream:
         shots = with_progress(source)
         for record in _filters_compared(shots) if options.filters else _diagnoses(shots, options.model):
             stream.write(json.dumps(record) + "\n")

@@ -148,7 +148,6 @@ def parser() -> argparse.ArgumentParser:
 def main(arguments: list[str] | None = None) -> int:
     options = parser().parse_args(arguments)
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")  # errors are reported once, in our own words
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that partial outputs are removed
     try:
         return int(import_module(f"ghost_deblur_ros.cli.{options.command}").run(options) or 0)

@@ -5,22 +5,26 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from tqdm import tqdm
-
-from ghost_deblur_ros.cli.common import refuse_to_overwrite, say, settings_from, with_progress
+from ghost_deblur_ros.cli.common import Progress, say, settings_from, with_progress
+from ghost_deblur_ros.cli.outputs import refuse_to_overwrite
 from ghost_deblur_ros.deblur.restorer import Restorer
 from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.files import atomic, refuse_existing
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.frame import Array, Frame
 from ghost_deblur_ros.gate.gate import Gate
-from ghost_deblur_ros.io.encodings import decode_message
-from ghost_deblur_ros.io.pictures import SUFFIXES, write_picture
-from ghost_deblur_ros.io.sources import Shot, Source, is_bag, open_source
-from ghost_deblur_ros.io.videos import CODECS, write_video
+from ghost_deblur_ros.io.clock import Clock
+from ghost_deblur_ros.io.pictures import SUFFIXES, stored_values, write_picture
+from ghost_deblur_ros.io.shots import Shot, Source
+from ghost_deblur_ros.io.sources import is_bag, open_source
+from ghost_deblur_ros.io.video_writing import ENCODERS, write_video
 from ghost_deblur_ros.settings import Settings
+
+if TYPE_CHECKING:
+    from ghost_deblur_ros.io.bags.storage import Record
 
 
 class _GatedRestorer:
@@ -38,8 +42,8 @@ def run(options: Namespace) -> None:
     output: Path = options.output
     settings = settings_from(options, {"gate.method": "always"} if options.always else {})
     topics = [topic.strip() for given in options.topic for topic in given.split(",")] or [""]
-    refuse_to_overwrite(options.input, output)
-    is_media_file = output.suffix.lower() in (*SUFFIXES, *CODECS)
+    refuse_to_overwrite(output, options, settings)
+    is_media_file = output.suffix.lower() in (*SUFFIXES, *ENCODERS)
     if not is_media_file:
         refuse_existing(output)
     restore = _GatedRestorer(settings)
@@ -55,20 +59,26 @@ def run(options: Namespace) -> None:
 
 
 def _write_frames(source: Source, output: Path, restore: _GatedRestorer) -> None:
-    shots, suffix = with_progress(source), output.suffix.lower()
-    images = (restore(shot.frame.image) for shot in shots if shot.frame)
-    if suffix in CODECS:
-        write_video(output, images, source.rate)
+    suffix = output.suffix.lower()
+    if suffix in ENCODERS:
+        write_video(output, _timed_frames(source, restore), source.rate)
     elif suffix in SUFFIXES:
         if source.count > 1:
             raise InputError(f"the input has {source.count} frames; write them to a folder or a video")
-        write_picture(output, *images)
+        write_picture(output, *(frame.image for frame in _timed_frames(source, restore)))
     elif suffix[1:].isalpha() or suffix in (".db3", ".m4v"):
         raise InputError(
-            f"cannot write {suffix}; OUTPUT is a folder or ends in {', '.join([*sorted(SUFFIXES), *CODECS])}"
+            f"cannot write {suffix}; OUTPUT is a folder or ends in {', '.join([*sorted(SUFFIXES), *ENCODERS])}"
         )
     else:
-        _write_folder(shots, output, restore)
+        _write_folder(with_progress(source), output, restore)
+
+
+def _timed_frames(source: Source, restore: _GatedRestorer) -> Iterator[Frame]:
+    clock = Clock(source.rate, has_stamps=not source.files)
+    for number, shot in enumerate(with_progress(source)):
+        if shot.frame:
+            yield Frame(restore(shot.frame.image), round(1e9 * clock(number, shot.frame.stamp_ns)))
 
 
 def _write_folder(shots: Iterator[Shot], output: Path, restore: _GatedRestorer) -> None:
@@ -80,30 +90,33 @@ def _write_folder(shots: Iterator[Shot], output: Path, restore: _GatedRestorer) 
             image = restore(shot.frame.image)
             if shot.file and (folder / shot.file.name).exists():
                 raise InputError(f"two pictures are named {shot.file.name}; restore their folders one by one")
-            if shot.file and image is shot.frame.image:
+            if shot.file and image is shot.frame.image and stored_values(shot.file.read_bytes()).itemsize == 1:
                 shutil.copyfile(shot.file, folder / shot.file.name)  # encoding it again would change it
             else:
                 write_picture(folder / (shot.file.name if shot.file else f"{number:06d}.png"), image)
 
 
 def _write_bag(path: Path, topics: list[str], output: Path, restore: _GatedRestorer) -> None:
-    from ghost_deblur_ros.io.bag_writing import copy_with_restored
-    from ghost_deblur_ros.io.bags import open_bag
+    from ghost_deblur_ros.io.bags.camera_shots import ShotDecoder
+    from ghost_deblur_ros.io.bags.reading import open_bag
+    from ghost_deblur_ros.io.bags.writing import copy_with_restored
+
+    def restored_frames(decode: ShotDecoder, progress: Progress, record: "Record | None") -> Iterator[Frame]:
+        for shot in decode(record):
+            progress.add(shot)
+            if shot.frame:
+                yield replace(shot.frame, image=restore(shot.frame.image))
+        if record is None:
+            progress.finish()
 
     if output.suffix in (".mcap", ".db3"):
         raise InputError(f"a ROS 2 bag is a folder; name {output} without {output.suffix}")
-    with open_bag(path) as bag, tqdm(unit="frame", leave=False, disable=None) as bar:
-        topics = list(dict.fromkeys(map(bag.camera_topic, topics)))
-        bar.reset(sum(each.msgcount for topic in topics for each in bag.images(topic)))
-        if bag.note:
-            say(bag.note)
-
-        def restored_frame(connection: Any, data: bytes) -> Any:
-            bar.update()
-            try:
-                frame = decode_message(bag.message(connection, data))
-            except InputError as error:
-                return say(f"copied but not restored: {error}")
-            return replace(frame, image=restore(frame.image))
-
-        say(f"added {', '.join(copy_with_restored(bag, output, topics, restored_frame))}")
+    with open_bag(path) as bag:
+        restorers = {
+            topic: partial(restored_frames, ShotDecoder(topic), Progress(bag.image_count(topic), "not restored"))
+            for topic in dict.fromkeys(map(bag.camera_topic, topics))
+        }
+        for note in bag.notes:
+            say(note)
+        added = copy_with_restored(bag, output, restorers)
+        say(f"copied {bag.counts.total()} messages, and added {', '.join(added)}")

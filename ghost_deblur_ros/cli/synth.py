@@ -16,7 +16,8 @@ from ghost_deblur_ros.frame import Array
 from ghost_deblur_ros.io.groups import folds_of, groups_of
 from ghost_deblur_ros.io.labels import class_names, label_file, read_labels, write_labels
 from ghost_deblur_ros.io.pictures import write_picture
-from ghost_deblur_ros.io.sources import Source, open_source
+from ghost_deblur_ros.io.shots import Source
+from ghost_deblur_ros.io.sources import open_source
 from ghost_deblur_ros.io.tables import table
 from ghost_deblur_ros.synthesis.pairs import Method, Span, exposures
 

@@ -3,6 +3,7 @@
 import re
 from argparse import Namespace
 
+from ghost_deblur_ros.cli.outputs import TAG_SHEETS, refuse_other_kind
 from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.markers.printing import write_sheets
@@ -14,6 +15,7 @@ def run(options: Namespace) -> None:
         raise InputError(f"--tag-size is in metres, from {SMALLEST_TAG} to {LARGEST_TAG:g}")
     if options.out.suffix.lower() != ".pdf":
         raise InputError(f"--out must end in .pdf, not {options.out}")
+    refuse_other_kind(options.out, TAG_SHEETS)
     ids = _ids(options.ids)
     pages = write_sheets(options.out, family(options.family), ids, options.tag_size, options.paper)
     print(f"{options.out}: {len(ids)} tags on {pages} pages; print at 100%")

@@ -8,11 +8,12 @@ from pathlib import Path
 from ghost_deblur_ros.cli.common import assignments, say
 from ghost_deblur_ros.declaration import suggestion, updated
 from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.files import read_yaml, shipped_config
+from ghost_deblur_ros.files import shipped_config
 from ghost_deblur_ros.training.detector.settings import DetectorSettings
 from ghost_deblur_ros.training.gate.settings import GateTrainingSettings
 from ghost_deblur_ros.training.leaf.settings import LeafTrainingSettings
 from ghost_deblur_ros.training.settings import TrainingSettings
+from ghost_deblur_ros.yaml_files import read_yaml
 
 # By `architecture`; every other one is a restoration network.
 OWN_TRAINERS = {"detector": DetectorSettings(), "gate": GateTrainingSettings(), "leaf": LeafTrainingSettings()}

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import yaml
 
 from ghost_deblur_ros.evaluation.sweep import Curve
 from ghost_deblur_ros.result import Record
-from ghost_deblur_ros.settings import PATH_SETTINGS, Settings, changed_settings
+from ghost_deblur_ros.settings import Settings, changed_settings, files_of
 
 WORTHWHILE, LEAST_TAGS = 0.02, 3  # a smaller gain may be chance
 MARGIN_OF_DELAY = 1.5
@@ -51,9 +50,7 @@ def _for_the_gate(settings: Settings, curve: Curve) -> list[Advice]:
 def parameter_file(settings: Settings, advice: list[Advice], limits: list[str]) -> str:
     """The user's own settings with the advice applied, in ROS's layout."""
     values = changed_settings(settings) | {each.setting: each.value for each in advice}
-    for name, value in values.items():
-        if name in PATH_SETTINGS and Path(value).expanduser().is_file():
-            values[name] = str(Path(value).expanduser().resolve())
+    values |= {name: str(path.resolve()) for name, path in files_of(settings).items() if name in values}
     notes = limits + [f"{each.setting}: {each.reason}." for each in advice]
     notes = notes or ["The evaluation found no reason to change a setting."]
     content = {"/**": {"ros__parameters": {"family": settings.family} | values}}

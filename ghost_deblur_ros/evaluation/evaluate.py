@@ -20,16 +20,17 @@ from ghost_deblur_ros.evaluation.sweep import Sweep
 from ghost_deblur_ros.files import atomic, write_text
 from ghost_deblur_ros.frame import Array, Frame
 from ghost_deblur_ros.gate.gate import Gate
-from ghost_deblur_ros.io.bags import open_bag
+from ghost_deblur_ros.io.bags.reading import open_bag
+from ghost_deblur_ros.io.clock import Clock
 from ghost_deblur_ros.io.labels import label_file
 from ghost_deblur_ros.io.pairs import blurred_folders, find_pairs, read_pair
-from ghost_deblur_ros.io.sources import Shot, Source, for_source, is_bag, open_source, picture_source
+from ghost_deblur_ros.io.shots import Shot, Source
+from ghost_deblur_ros.io.sources import for_source, is_bag, open_source, picture_source
 from ghost_deblur_ros.io.tables import table
 from ghost_deblur_ros.result import Record
 from ghost_deblur_ros.settings import Settings
 
 FORMAT_VERSION = 1
-OUTPUTS = ("report.html", "summary.json", "frames.csv", "recommended.yaml")
 
 
 @dataclass(frozen=True)
@@ -108,10 +109,8 @@ class _Study:
                 self._runners[side] = Unhurried(each, self._citrus)
         self._gate, self._comparison = Gate(settings.gate, settings.device), Comparison(bool(settings.map.file))
         self._sweep = Sweep(settings, source.count) if settings.deblur else None
-        self._clock, self._notes = (
-            trajectory.Clock(source.rate, has_stamps=bool(source.topic)),
-            [source.note] * bool(source.note),
-        )
+        self._clock = Clock(source.rate, has_stamps=not source.files)
+        self._notes = list(source.notes)
         self._unusable = 0
 
     def add(self, number: int, frame: Frame, shot: Shot) -> Record:

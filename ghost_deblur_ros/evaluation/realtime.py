@@ -13,7 +13,7 @@ import numpy as np
 from ghost_deblur_ros.camera import Camera
 from ghost_deblur_ros.evaluation.runners import Outcome
 from ghost_deblur_ros.frame import Frame
-from ghost_deblur_ros.io.sources import Shot, Source
+from ghost_deblur_ros.io.shots import Shot, Source
 from ghost_deblur_ros.orchard.counting import Harvest
 from ghost_deblur_ros.pipeline import configured_camera, restores_frames
 from ghost_deblur_ros.result import Record, object_record

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ghost_deblur_ros.frame import Array, Frame
-from ghost_deblur_ros.io.sources import Shot
+from ghost_deblur_ros.io.shots import Shot
 from ghost_deblur_ros.pipeline import Pipeline
 from ghost_deblur_ros.result import Record
 from ghost_deblur_ros.settings import Settings

@@ -1,7 +1,5 @@
 """The camera's path among the tags, and its error against a true one."""
 
-from array import array
-
 import numpy as np
 
 from ghost_deblur_ros.frame import Array
@@ -53,23 +51,3 @@ def aligned(truth: Array, paths: list[Array]) -> Array | None:
     left, _, right = np.linalg.svd((source - source.mean(0)).T @ (target - target.mean(0)))
     rotation = left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right
     return (truth - source.mean(0)) @ rotation + target.mean(0)
-
-
-class Clock:
-    """Seconds since the first frame. Where stamps stand still or jump back, the camera's rate stands in."""
-
-    def __init__(self, rate: float, has_stamps: bool) -> None:
-        self._rate, self._has_stamps = rate, has_stamps
-        self._stamps, self._seconds, self._number = array("q"), 0.0, 0
-
-    @property
-    def stamps(self) -> Array:
-        return np.array(self._stamps) / 1e9
-
-    def __call__(self, number: int, stamp_ns: int) -> float:
-        if self._stamps:
-            step = (stamp_ns - self._stamps[-1]) / 1e9
-            self._seconds += step if self._has_stamps and step > 0 else (number - self._number) / self._rate
-        self._stamps.append(stamp_ns)
-        self._number = number
-        return self._seconds

@@ -7,6 +7,7 @@ import numpy as np
 
 from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.frame import Array, Frame, check_size, is_mono
+from ghost_deblur_ros.io.bit_depth import BitDepth
 from ghost_deblur_ros.io.pictures import decode_picture
 
 # Name without its bit depth: channels, conversion. OpenCV names a Bayer order by its second row and column.
@@ -25,6 +26,8 @@ _BY_DEPTH = {
 _PACKED = {f"{name}{bits}": (bits // 8, *layout) for name, layout in _BY_DEPTH.items() for bits in (8, 16)} | {
     "8uc1": (1, 1, None),
     "8uc3": (1, 3, None),
+    "16uc1": (2, 1, None),
+    "16uc3": (2, 3, None),
     "yuv422": (1, 2, cv2.COLOR_YUV2BGR_UYVY),
     "uyvy": (1, 2, cv2.COLOR_YUV2BGR_UYVY),
     "yuv422_yuy2": (1, 2, cv2.COLOR_YUV2BGR_YUY2),
@@ -33,9 +36,10 @@ _PACKED = {f"{name}{bits}": (bits // 8, *layout) for name, layout in _BY_DEPTH.i
 _SEMI_PLANAR = {"nv12": cv2.COLOR_YUV2BGR_NV12, "nv21": cv2.COLOR_YUV2BGR_NV21}
 
 
-def decode_message(message: Any) -> Frame:
+def decode_message(message: Any, depth: BitDepth | None = None) -> Frame:
     """Takes an Image or a CompressedImage, from rclpy or from rosbags."""
-    image = _decompressed(message) if hasattr(message, "format") else _unpacked(message)
+    decode = _decompressed if hasattr(message, "format") else _unpacked
+    image = decode(message, depth or BitDepth())
     return Frame(image, stamp_ns(message.header), message.header.frame_id)
 
 
@@ -50,7 +54,9 @@ def image_fields(image: Array) -> dict[str, Any]:
     return {"height": height, "width": width, "encoding": encoding, "is_bigendian": 0, "step": step}
 
 
-def _unpacked(message: Any) -> Array:
+def _unpacked(message: Any, depth: BitDepth) -> Array:
+    if not hasattr(message, "step"):
+        raise InputError(f"the codec {message.encoding[:40]!r} is not H.264 or H.265")
     width, height, step, encoding = message.width, message.height, message.step, message.encoding.lower()
     check_size(width, height)
     data = np.frombuffer(message.data, np.uint8)
@@ -65,8 +71,9 @@ def _unpacked(message: Any) -> Array:
     size, channels, conversion = _PACKED[encoding]
     if channels == 2 and width % 2:
         raise InputError(f"{encoding} needs an even width, not {width}")
-    values = _rows(data, height, step, width * channels * size).reshape(height, width, channels, size)
-    image = np.ascontiguousarray(values[..., 0 if message.is_bigendian else -1])  # of 16 bits, the high byte
+    rows = np.ascontiguousarray(_rows(data, height, step, width * channels * size))
+    values = rows.view(f"{'>' if message.is_bigendian else '<'}u{size}")
+    image = depth.to_bytes(values.reshape(height, width, channels))
     if conversion is not None:
         return cv2.cvtColor(image, conversion)
     return image[..., 0] if channels == 1 else image
@@ -80,14 +87,19 @@ def _rows(data: Array, count: int, step: int, used: int) -> Array:
     return data[: count * step].reshape(count, step)[:, :used]
 
 
-def _decompressed(message: Any) -> Array:
-    """`format` is a codec's name, or as image_transport writes it: `rgb8; jpeg compressed bgr8`."""
-    original, _, stored = message.format.lower().partition(";")
-    if "compresseddepth" in stored:
+def _decompressed(message: Any, depth: BitDepth) -> Array:
+    """`format` is a codec's name, or as image_transport writes it: `rgb8; jpeg compressed bgr8`.
+
+    Its last word is what the image was converted to. Without one, the picture holds the camera's own encoding.
+    """
+    original, _, transport = message.format.lower().partition(";")
+    if "compresseddepth" in transport:
         raise InputError("compressedDepth holds depth, not a camera image")
-    image = decode_picture(bytes(message.data))
+    image = decode_picture(bytes(message.data), depth)
+    _, is_image_transport, converted = transport.partition("compressed")
+    stored = converted.strip() or original.strip()
     if is_mono(image):
-        conversion = _PACKED[original][2] if original.startswith("bayer") and original in _PACKED else None
+        conversion = _PACKED[stored][2] if stored.startswith("bayer") and stored in _PACKED else None
     else:
-        conversion = cv2.COLOR_RGB2BGR if "compressed rgb" in stored else None
+        conversion = cv2.COLOR_RGB2BGR if is_image_transport and stored.startswith("rgb") else None
     return image if conversion is None else cv2.cvtColor(image, conversion)

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.files import read_text, read_yaml, write_text
+from ghost_deblur_ros.files import read_text, write_text
 from ghost_deblur_ros.frame import Array
 from ghost_deblur_ros.io.groups import groups_of
 from ghost_deblur_ros.io.pictures import pictures_under
+from ghost_deblur_ros.yaml_files import read_yaml
 
 PICTURE_FOLDERS = ("images", "sharp")
 

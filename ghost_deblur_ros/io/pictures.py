@@ -3,7 +3,7 @@
 import io
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import cv2
@@ -13,8 +13,10 @@ from PIL import Image, UnidentifiedImageError
 from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.files import atomic
 from ghost_deblur_ros.frame import LONGEST_SIDE, Array, check_size, to_bgr, to_grey
+from ghost_deblur_ros.io.bit_depth import BitDepth
 
 SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+SIDECAR_SUFFIXES = {".csv", ".db", ".ini", ".json", ".jsonl", ".md", ".txt", ".xml", ".xmp", ".yaml", ".yml"}
 
 
 def pictures_in(folder: Path) -> list[Path]:
@@ -34,6 +36,13 @@ def in_natural_order(paths: Iterable[Path]) -> list[Path]:
     return sorted(sorted(paths), key=natural)
 
 
+def skipped_beside(pictures: Sequence[Path]) -> list[Path]:
+    """The files in the same folders that are neither read nor notes about the pictures."""
+    files = (file for folder in {picture.parent for picture in pictures} for file in folder.glob("[!.]*"))
+    known = SUFFIXES | SIDECAR_SUFFIXES
+    return in_natural_order(file for file in files if file.is_file() and file.suffix.lower() not in known)
+
+
 def _pictures(folder: Path, pattern: str) -> list[Path]:
     def is_hidden(path: Path) -> bool:
         return any(part.startswith(".") for part in path.relative_to(folder).parts)
@@ -46,8 +55,12 @@ def _pictures(folder: Path, pattern: str) -> list[Path]:
     return in_natural_order(paths)
 
 
-def decode_picture(data: bytes) -> Array:
-    """The size is read from the header first, since a small file can unpack to gigabytes."""
+def decode_picture(data: bytes, depth: BitDepth | None = None) -> Array:
+    return (depth or BitDepth()).to_bytes(stored_values(data))
+
+
+def stored_values(data: bytes) -> Array:
+    """Of 8 or 16 bits. The size is read from the header first, since a small file can unpack to gigabytes."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -57,9 +70,11 @@ def decode_picture(data: bytes) -> Array:
     except (UnidentifiedImageError, OSError, ValueError) as error:
         raise InputError("the data is not an image in a known format") from error
     check_size(*size)
-    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR)
+    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
     if image is None:
         raise InputError("the image's data is damaged or cut short")
+    if image.dtype not in (np.uint8, np.uint16):
+        raise InputError(f"the image holds {image.dtype} values, which have no stated white; save it with 8 or 16 bits")
     return image
 
 

@@ -17,7 +17,7 @@ from ghost_deblur_ros.poses.tag_map import Body, TagMap, read_tag_map
 from ghost_deblur_ros.rigid import stacked_poses
 from ghost_deblur_ros.settings import Settings
 
-NO_CALIBRATION = "no poses: no calibration; publish CameraInfo, or set camera.calibration"
+NO_CALIBRATION = "no poses: no calibration; set camera.calibration"
 NO_SIZE = "no poses for tags of unknown size; set tag_size, or markers.ids and markers.sizes"
 
 
@@ -39,6 +39,12 @@ class Poses:
     targets: list[Target] = field(default_factory=list)
     world: Estimate | None = None  # the map's frame in the camera's
     missing: str = ""  # the setting that would give more poses
+
+    def why_missing(self, uncalibrated: str) -> str:
+        """`uncalibrated` is why the input gave no camera, if that is known."""
+        if self.missing == NO_CALIBRATION and uncalibrated:
+            return f"no poses: no calibration: {uncalibrated}"
+        return self.missing
 
 
 class PoseEstimator:

@@ -5,16 +5,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap
 
 from ghost_deblur_ros.declaration import declared, setting, suggestion, updated
 from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.files import atomic, read_yaml
+from ghost_deblur_ros.files import atomic
 from ghost_deblur_ros.frame import Array
 from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.poses.solver import UNIT_TAG
 from ghost_deblur_ros.rigid import Pose, rotation_from_quaternion, rotation_from_rpy
 from ghost_deblur_ros.settings import LARGEST_TAG, SMALLEST_TAG
+from ghost_deblur_ros.yaml_files import read_yaml
 
 FORMAT_VERSION = 1
 SECTIONS = ["format_version", "tags", "bundles"]
@@ -79,20 +81,26 @@ def read_tag_map(path: Path, families: tuple[str, ...]) -> TagMap:
 
 
 def write_tag_map(path: Path, world: Body) -> None:
-    tags = [
-        {
-            "id": marker_id,
-            "family": name,
-            "size": tag.size,
-            "position": tag.pose.position.round(5).tolist(),
-            "orientation": tag.pose.quaternion.round(6).tolist(),
-        }
-        for (name, marker_id), tag in sorted(world.items())
-    ]
+    """Of a map that is there already, only `tags` is replaced: its bundles and comments stay."""
+    editor = YAML()
+    editor.width = 2**16
+    editor.indent(sequence=4, offset=2)
+    content = (editor.load(path) if path.is_file() else None) or {"format_version": FORMAT_VERSION}
+    content["tags"] = [_entry(key, tag) for key, tag in sorted(world.items())]
     with atomic(path) as partial:
-        partial.write_text(
-            yaml.safe_dump({"format_version": FORMAT_VERSION, "tags": tags}, default_flow_style=None, sort_keys=False)
-        )
+        editor.dump(content, partial)
+
+
+def _entry(key: TagKey, tag: PlacedTag) -> CommentedMap:
+    entry = CommentedMap(
+        id=key[1],
+        family=key[0],
+        size=tag.size,
+        position=tag.pose.position.round(5).tolist(),
+        orientation=tag.pose.quaternion.round(6).tolist(),
+    )
+    entry.fa.set_flow_style()
+    return entry
 
 
 def _body(entries: Any, where: str, families: tuple[str, ...], taken: set[TagKey]) -> Body:

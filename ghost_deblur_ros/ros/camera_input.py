@@ -1,21 +1,19 @@
 """Subscribes to a camera's topics with whatever type and QoS it offers, whenever it appears."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.frame import Frame
-from ghost_deblur_ros.io.encodings import decode_message, stamp_ns
+from ghost_deblur_ros.io.decoder import CameraDecoder
 from ghost_deblur_ros.ros.stage_node import POLL_PERIOD, StageNode
 from ghost_deblur_ros.streaming.stream import Stream
-from ghost_deblur_ros.topics import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE
+from ghost_deblur_ros.topics import CAMERA_TYPES, TRANSPORTS
 
-MESSAGE_TYPES = {IMAGE: Image, COMPRESSED_IMAGE: CompressedImage, CAMERA_INFO: CameraInfo}
 DEPTH = 5  # messages
 SILENCE = 3.0  # s
 
@@ -24,7 +22,7 @@ class MatchingSubscription:
     """A reliable reader hears nothing from a best-effort writer, and a best-effort one loses most large frames."""
 
     def __init__(
-        self, node: StageNode[Any], topics: list[str], types: list[str], callback: Callable[[Any], None]
+        self, node: StageNode[Any], topics: list[str], types: Sequence[str], callback: Callable[[Any], None]
     ) -> None:
         self._node, self._topics, self._types, self._callback = node, topics, types, callback
         self._match: tuple[str, str, bool, bool] | None = None
@@ -47,17 +45,38 @@ class MatchingSubscription:
             return
         if self._subscription:
             self._node.destroy_subscription(self._subscription)
+            self._subscription = None
         topic, type_name, reliable, latched = self._match = offer
         qos = QoSProfile(
             depth=DEPTH,
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
             durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
         )
-        self._subscription = self._node.create_subscription(MESSAGE_TYPES[type_name], topic, self._callback, qos)
+        package, _, name = type_name.split("/")
+        if messages := self._node.optional_messages(package, topic):
+            self._subscription = self._node.create_subscription(getattr(messages, name), topic, self._callback, qos)
 
 
-def subscribe_to_images(node: StageNode[Any], topic: str, callback: Callable[[Any], None]) -> None:
-    MatchingSubscription(node, [topic, f"{topic}/compressed"], [IMAGE, COMPRESSED_IMAGE], callback)
+def subscribe_to_images(node: StageNode[Any], topic: str, callback: Callable[[Callable[[], Frame], int], None]) -> None:
+    """`callback` gets what decodes each frame, and its stamp."""
+    decoder = CameraDecoder()
+
+    def named(decode: Callable[[], Frame]) -> Frame:
+        try:
+            return decode()
+        except InputError as error:
+            raise InputError(f"{topic}: {error}") from error
+
+    def hear(message: Any) -> None:
+        try:
+            frames = decoder(message)
+        except InputError as error:
+            node.health.skip(InputError(f"{topic}: {error}"))
+            return
+        for stamp_ns, decode in frames:
+            callback(partial(named, decode), stamp_ns)
+
+    MatchingSubscription(node, [topic, *(f"{topic}/{transport}" for transport in TRANSPORTS)], CAMERA_TYPES, hear)
 
 
 class CameraInput:
@@ -71,14 +90,8 @@ class CameraInput:
         subscribe_to_images(node, topic, self._hear)
         node.every(1.0, self._check)
 
-    def _hear(self, message: Any) -> None:
-        self._last_image = self._push(partial(self._decoded, message), stamp_ns(message.header)).arrived
-
-    def _decoded(self, message: Any) -> Frame:
-        try:
-            return decode_message(message)
-        except InputError as error:
-            raise InputError(f"{self._topic}: {error}") from error
+    def _hear(self, decode: Callable[[], Frame], stamp_ns: int) -> None:
+        self._last_image = self._push(decode, stamp_ns).arrived
 
     def _check(self) -> None:
         if time.monotonic() - self._last_image > SILENCE:

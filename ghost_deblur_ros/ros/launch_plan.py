@@ -114,7 +114,7 @@ def _absolute(name: str) -> str:
 def _image_topic(options: LaunchOptions) -> str:
     if not options.bag:
         return _absolute(options.image or USUAL_IMAGE_TOPIC)
-    from ghost_deblur_ros.io.bags import open_bag
+    from ghost_deblur_ros.io.bags.reading import open_bag
 
     with open_bag(Path(options.bag).expanduser()) as bag:
         return _absolute(bag.camera_topic(options.image))

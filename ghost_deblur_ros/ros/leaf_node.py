@@ -1,13 +1,14 @@
 """Names the disease of the leaf in each picture on `image`."""
 
 import time
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from std_msgs.msg import String
 
 from ghost_deblur_ros.device import resolve_device
-from ghost_deblur_ros.io.encodings import decode_message
+from ghost_deblur_ros.frame import Frame
 from ghost_deblur_ros.orchard.leaves import LeafClassifier
 from ghost_deblur_ros.ros.calibration import Calibrations
 from ghost_deblur_ros.ros.camera_input import subscribe_to_images
@@ -31,11 +32,11 @@ class LeafNode(StageNode[Stage]):
             self._leaf = self.create_publisher(self._vision.Classification, "leaf", QUEUE_DEPTH)
         subscribe_to_images(self, self.resolve_topic_name("image"), self._hear)
 
-    def _hear(self, message: Any) -> None:
-        self.stage.worker.submit(partial(self._diagnose, message, time.monotonic()))
+    def _hear(self, decode: Callable[[], Frame], stamp_ns: int) -> None:
+        self.stage.worker.submit(partial(self._diagnose, decode, time.monotonic()))
 
-    def _diagnose(self, message: Any, arrived: float) -> None:
-        frame = decode_message(message)
+    def _diagnose(self, decode: Callable[[], Frame], arrived: float) -> None:
+        frame = decode()
         diagnosis = self._classify(frame.image)
         if vision := self._vision:
             results = [vision.ObjectHypothesis(class_id=name, score=score) for name, score in diagnosis.scores.items()]

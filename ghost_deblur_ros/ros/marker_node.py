@@ -42,5 +42,4 @@ class MarkerNode(StageNode[MarkerStage]):
             self._json.publish(json_message(frame, found.record()))
         if found.poses.missing:
             _, _, problem = self._calibration.for_images(frame.image.shape)
-            message = f"no poses: no calibration: {problem}" if problem else found.poses.missing
-            self.health.warn("poses", message, repeat=False)
+            self.health.warn("poses", found.poses.why_missing(problem), repeat=False)

@@ -11,14 +11,18 @@ from typing import Any
 from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.time import Time
-from rosbags.interfaces import Connection
 from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import CompressedImage
 
 from ghost_deblur_ros.declaration import setting, updated
-from ghost_deblur_ros.io.bags import Bag, open_bag
+from ghost_deblur_ros.errors import one_line
+from ghost_deblur_ros.io.bags.message_types import types_for
+from ghost_deblur_ros.io.bags.reading import Bag, message_of, open_bag, payload
+from ghost_deblur_ros.io.bags.ros1_file import ROS1
+from ghost_deblur_ros.io.bags.storage import Channel, Record
 from ghost_deblur_ros.ros.parameters import take_overrides
 from ghost_deblur_ros.ros.stage_node import LATCHED, TF_DEPTH
-from ghost_deblur_ros.topics import DEFAULT_NAMESPACE
+from ghost_deblur_ros.topics import COMPRESSED_IMAGE, DEFAULT_NAMESPACE, FFMPEG_PACKET
 
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
 SETTLING_TIME = 1.5  # s for the calibration and the user's own subscribers to connect
@@ -50,26 +54,28 @@ class PlayerNode(Node):
     def play(self) -> None:
         settings = self._settings
         with open_bag(Path(settings.bag).expanduser()) as bag:
+            for note in bag.notes:
+                self.get_logger().warning(note)
             topic = bag.camera_topic(self.resolve_topic_name("image"))
-            connections = bag.images(topic) + bag.calibrations(topic, settings.info_topic)
+            channels = bag.images(topic) + bag.calibrations(topic, settings.info_topic)
             if settings.right_topic:
                 right = bag.camera_topic(settings.right_topic)
-                connections += bag.images(right) + bag.calibrations(right)
+                channels += bag.images(right) + bag.calibrations(right)
             with suppress(ImportError):
                 import_module("tf2_msgs.msg")
-                connections += bag.connections("/tf", TF_MESSAGE) + bag.connections("/tf_static", TF_MESSAGE)
-            publishers = {each.topic: self._publisher_for(each) for each in connections}
+                channels += bag.channels("/tf", TF_MESSAGE) + bag.channels("/tf_static", TF_MESSAGE)
+            publishers = {each.topic: self._publisher_for(each) for each in channels}
             self._wait_for_pipeline(publishers[topic])
             self.get_logger().info(f"playing {topic} from {bag.path}")
-            self._play_once(bag, connections, publishers)
+            self._play_once(bag, channels, publishers)
             while settings.loop and not self._sleep(1 / 30):
-                self._play_once(bag, connections, publishers)
+                self._play_once(bag, channels, publishers)
             publishers[topic].wait_for_all_acked(Duration(seconds=2))
         self.get_logger().info("stopped playing")
 
-    def _publisher_for(self, connection: Connection) -> Any:
-        package, _, name = connection.msgtype.split("/")
-        topic = "/" + connection.topic.lstrip("/")
+    def _publisher_for(self, channel: Channel) -> Any:
+        package, _, name = channel.msgtype.replace(FFMPEG_PACKET, COMPRESSED_IMAGE).split("/")
+        topic = "/" + channel.topic.lstrip("/")
         qos = {"/tf_static": LATCHED, "/tf": TF_DEPTH}.get(topic, DEPTH)
         return self.create_publisher(getattr(import_module(f"{package}.msg"), name), topic, qos)
 
@@ -88,13 +94,31 @@ class PlayerNode(Node):
             time.sleep(min(left, 0.1))
         return self._stopping.is_set()
 
-    def _play_once(self, bag: Bag, connections: list[Connection], publishers: dict[str, Any]) -> None:
+    def _play_once(self, bag: Bag, channels: list[Channel], publishers: dict[str, Any]) -> None:
         start, first_ns = time.monotonic(), None
-        for connection, time_ns, data in bag.records(connections):
+        for record in bag.records(channels):
+            time_ns = record.time_ns
             first_ns = time_ns if first_ns is None else first_ns
             if self._sleep(start + (time_ns - first_ns) / 1e9 / self._settings.rate - time.monotonic()):
                 return
             if self._bag_clock:
                 self._bag_clock.publish(Clock(clock=Time(nanoseconds=time_ns).to_msg()))
-            cdr = data if bag.reader.is2 else bag.reader.typestore.ros1_to_cdr(data, connection.msgtype)
-            publishers[connection.topic].publish(bytes(cdr))
+            try:
+                publishers[record.channel.topic].publish(_sendable(record))
+            except Exception as error:  # the bag's bytes can fail in any of the serialisers' ways
+                self.get_logger().warning(f"skipped on {record.channel.topic}: {one_line(error)}")
+
+
+def _sendable(record: Record) -> bytes | CompressedImage:
+    channel = record.channel
+    if channel.msgtype == FFMPEG_PACKET:  # as CompressedImage, it needs no message package of its own
+        packet = message_of(record)
+        message = CompressedImage(format=packet.encoding)
+        message.header.stamp.sec = packet.header.stamp.sec
+        message.header.stamp.nanosec = packet.header.stamp.nanosec
+        message.header.frame_id = packet.header.frame_id
+        message.data.frombytes(packet.data)
+        return message
+    if channel.serialization == ROS1:
+        return bytes(types_for(channel).ros1_to_cdr(record.data, channel.msgtype))
+    return payload(record)

@@ -8,7 +8,8 @@ import yaml
 
 from ghost_deblur_ros.declaration import declared
 from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.files import read_yaml, write_text
+from ghost_deblur_ros.files import write_text
+from ghost_deblur_ros.yaml_files import read_yaml
 
 
 def values_of(settings: Any) -> dict[str, Any]:

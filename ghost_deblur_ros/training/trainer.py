@@ -53,6 +53,8 @@ class Trainer:
         self._step, self._log = 0, list[dict[str, float]]()
         if (folder / "state.pt").exists():
             self._resume()
+        elif taken := [file for file in (self.weights_path, folder / "log.jsonl") if file.exists()]:
+            raise InputError(f"{taken[0]} exists, and there is no run to resume; choose another folder")
 
     def run(self) -> None:
         settings, batches, losses = self._settings, self._examples.from_step(self._step), []

@@ -10,7 +10,7 @@ from helpers import ids, picture_of, square
 
 from ghost_deblur_ros import Pipeline
 from ghost_deblur_ros.frame import Frame, to_grey
-from ghost_deblur_ros.io.bag_writing import write_camera_bag
+from ghost_deblur_ros.io.bags.writing import write_camera_bag
 from ghost_deblur_ros.io.encodings import decode_message, stamp_ns
 from ghost_deblur_ros.synthesis.canopy import BOX_SIZE
 from ghost_deblur_ros.synthesis.flight import VGA

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from ghost_deblur_ros.io.bag_writing import write_camera_bag
+from ghost_deblur_ros.io.bags.writing import write_camera_bag
 from ghost_deblur_ros.ros.launch_plan import plan
 from ghost_deblur_ros.synthesis.flight import VGA
 

@@ -9,8 +9,9 @@ from tempfile import TemporaryDirectory
 from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.evaluation.bench.frames import Frames
 from ghost_deblur_ros.evaluation.bench.timing import Figure, Plan, median_ms
+from ghost_deblur_ros.frame import USUAL_RATE
 from ghost_deblur_ros.io.pictures import write_picture
-from ghost_deblur_ros.io.videos import USUAL_RATE, write_video
+from ghost_deblur_ros.io.video_writing import steady_frames, write_video
 
 VIDEO_FRAMES = 30
 
@@ -20,7 +21,8 @@ def figures(frames: Frames, plan: Plan) -> Iterator[Figure]:
     with TemporaryDirectory() as folder:
         picture, video, device = Path(folder, "in.jpg"), Path(folder, "in.avi"), f"--device={plan.device}"
         write_picture(picture, blurred)
-        write_video(video, [sharp] * (VIDEO_FRAMES // 2) + [blurred] * (VIDEO_FRAMES // 2), USUAL_RATE)
+        images = [sharp] * (VIDEO_FRAMES // 2) + [blurred] * (VIDEO_FRAMES // 2)
+        write_video(video, steady_frames(images, USUAL_RATE), USUAL_RATE)
         commands = {
             "--help": ["--help"],
             "detect, one blurred picture": ["detect", picture, device],

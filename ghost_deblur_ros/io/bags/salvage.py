@@ -5,35 +5,40 @@ import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 
+import zstandard
+from mcap import records, stream_reader, writer
+
 from ghost_deblur_ros.io.pictures import in_natural_order
 
 MCAP_MAGIC = b"\x89MCAP0\r\n"
 SQLITE_MAGIC = b"SQLite format 3\0"
 
 
-def unfinished_files(path: Path) -> list[Path]:
-    """All of the bag's storage files if it was never closed or one of them is cut, and otherwise none."""
-    candidates = path.iterdir() if path.is_dir() else [path]
-    files = in_natural_order(file for file in candidates if file.name.removesuffix(".zstd").endswith((".mcap", ".db3")))
-    metadata = path / "metadata.yaml"
-    was_closed = path.is_file() or (metadata.is_file() and metadata.stat().st_size > 0)
-    return [] if was_closed and not any(map(_is_cut, files)) else files
+def storage_files(path: Path) -> list[Path]:
+    """Those in a bag's folder. Where compressing one was cut short, the original is still there, and is taken."""
+    if not path.is_dir():
+        return [path]
+    files = {file for file in path.glob("[!.]*") if file.name.removesuffix(".zstd").endswith((".mcap", ".db3"))}
+    return in_natural_order(files - {file.with_name(f"{file.name}.zstd") for file in files})
+
+
+def unpacked(file: Path, scratch: Path) -> Path:
+    if file.suffix != ".zstd":
+        return file
+    with file.open("rb") as packed, (scratch / file.stem).open("wb") as copy:
+        zstandard.ZstdDecompressor().copy_stream(packed, copy)
+    return scratch / file.stem
 
 
 def salvaged(file: Path, scratch: Path) -> Path | None:
     """A readable file with the same messages, or None if there are none."""
-    if file.suffix == ".zstd":
-        import zstandard
-
-        with file.open("rb") as packed, (file := scratch / file.stem).open("wb") as unpacked:
-            zstandard.ZstdDecompressor().copy_stream(packed, unpacked)
-    if not _is_cut(file):
+    if not is_cut(file):
         return file
     copy = scratch / f"whole-{file.name}"
     return copy if (_copy_mcap if file.suffix == ".mcap" else _copy_sqlite)(file, copy) else None
 
 
-def _is_cut(file: Path) -> bool:
+def is_cut(file: Path) -> bool:
     size = file.stat().st_size
     with file.open("rb") as stream:
         header = stream.read(32)
@@ -51,8 +56,6 @@ def _is_cut(file: Path) -> bool:
 
 
 def _copy_mcap(file: Path, copy: Path) -> int:
-    from mcap import records, stream_reader, writer
-
     schemas, channels, count = {0: 0}, {}, 0
     with file.open("rb") as source, copy.open("wb") as target:
         output, items = writer.Writer(target), stream_reader.StreamReader(source, validate_crcs=True).records
@@ -72,6 +75,8 @@ def _copy_mcap(file: Path, copy: Path) -> int:
                     channels[item.channel_id], item.log_time, item.data, item.publish_time, item.sequence
                 )
                 count += 1
+            elif isinstance(item, records.Attachment):
+                output.add_attachment(item.create_time, item.log_time, item.name, item.media_type, item.data)
         output.finish()
     return count
 

@@ -1,0 +1,1 @@
+"""Builds a tag map from many views."""
