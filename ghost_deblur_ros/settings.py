@@ -78,7 +78,7 @@ class AprilTagSettings:
         0.0, "It smooths that image first; below 0 it sharpens.", unit="px", within=(-4, 4), live=True
     )
     refine: bool = setting(True, "It fits edges at full resolution.", live=True)
-    sharpening: float = setting(0.0, "It sharpens the payload before decoding.", within=(0, 10), live=True)
+    sharpening: float = setting(0.25, "It sharpens the payload before decoding.", within=(0, 10), live=True)
     threads: int = setting(1, "Its threads.", within=(1, 64), live=True)
     debug: bool = setting(False, "It writes its steps as pictures into the working directory.", live=True)
 

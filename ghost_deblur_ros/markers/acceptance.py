@@ -5,12 +5,14 @@ lets wrong ids through, and stricter loses true ones. Run both after changing on
 """
 
 import math
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from ghost_deblur_ros.frame import Array
 from ghost_deblur_ros.geometry import first_at_each_place, overhang, stacked
+from ghost_deblur_ros.markers import blemishes
 from ghost_deblur_ros.markers.candidate import Candidate
 from ghost_deblur_ros.markers.decoding import Decoding
 from ghost_deblur_ros.markers.families import ARUCO_DICTIONARIES, Family, family
@@ -88,10 +90,14 @@ def outcome(candidate: Candidate, grey: Array) -> Marker | None:
     """What to report of a candidate, however far its looks have come."""
     claim = candidate.claim
     decoded = candidate.decoded
+    if candidate.raw_claim and not _holds_in_raw_pixels(candidate, candidate.raw_claim, grey):
+        return None
+    is_confirmation = candidate.raw_claim and decoded and agree(candidate.raw_claim, decoded)
+    if decoded and not is_confirmation and not _holds_in_raw_pixels(candidate, decoded, grey):
+        decoded = None
     if claim and decoded and agree(claim, decoded):
-        corners, blur = (claim.corners, None) if claim.is_crisp else (decoded.corners, decoded.blur)
-        hamming = min(claim.hamming, decoded.hamming)
-        return Marker(claim.family, claim.id, corners, hamming, claim.margin, claim.source, claim.edge_width, blur)
+        placed = claim if claim.is_crisp else replace(claim, corners=decoded.corners, blur=decoded.blur)
+        return replace(placed, hamming=min(claim.hamming, decoded.hamming))
     if decoded or claim is None or claim.source != "raw":
         return decoded
     if is_certain(claim):
@@ -162,6 +168,18 @@ def _witnesses(candidate: Candidate, decoding: Decoding) -> int:
 def _has_grid(look: Look, cells: int) -> bool:
     own, *others = look.purities([cells, *GRIDS])
     return own > max(others) - GRID_TOLERANCE
+
+
+def _holds_in_raw_pixels(candidate: Candidate, marker: Marker, grey: Array) -> bool:
+    """An id that was at this place before needs no such check."""
+    if candidate.track.marker and _same_id(candidate.track.marker, marker):
+        return True
+    is_easily_mistaken = chance_of_match(family(marker.family), 0) > CAN_GO_UNCHECKED
+    if marker.source == "raw":
+        return not (is_easily_mistaken and blemishes.is_in_doubt_under_glare(marker, grey))
+    if is_easily_mistaken:
+        return not blemishes.is_in_doubt(marker, grey)
+    return not blemishes.has_wide_border(candidate.looks[-1], marker, grey)
 
 
 def _is_upheld(claim: Marker, looks: list[Look], grey: Array) -> bool:

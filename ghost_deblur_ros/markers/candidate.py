@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 
 from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.geometry import scaled
+from ghost_deblur_ros.markers.decoding import Decoding
 from ghost_deblur_ros.markers.looks import Look
 from ghost_deblur_ros.markers.marker import Marker
 
@@ -61,3 +63,10 @@ class Candidate:
     def outline(self) -> Array:
         first, *others = self.best_looks
         return sum((look.outline for look in others), first.outline) / (1 + len(others))
+
+    def read_as(self, decoding: Decoding) -> Marker:
+        layout = decoding.layout
+        upright = self.outline[[(corner + decoding.turns) % 4 for corner in range(4)]]
+        corners = scaled(upright, layout.corner_cells / layout.cells)
+        blur = self.looks[-1].blur
+        return Marker(layout.name, decoding.id, corners, decoding.hamming, decoding.margin, "second_look", blur=blur)

@@ -39,6 +39,13 @@ def decode(layout: Family, logits: Array) -> list[Decoding]:
     return [Decoding(layout, *row) for row in zip(*(column.tolist() for column in columns), strict=True)]
 
 
+def words_that_fit(layout: Family, pattern: Array, is_known: Array) -> int:
+    """How many code words, in any rotation, agree with the pattern on the known cells."""
+    turned = _turned_bit_cells(layout)
+    differs = (pattern.ravel()[turned][:, None] != layout.codes) & is_known.ravel()[turned][:, None]
+    return int((~differs.any(2)).sum())
+
+
 @cache
 def _code_matrix(layout: Family) -> Array:
     return np.ascontiguousarray(layout.codes.T, np.float32)

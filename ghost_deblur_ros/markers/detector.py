@@ -16,6 +16,7 @@ from ghost_deblur_ros.markers.search import TWO_CORES, CoreMeter, Search, TimeLe
 from ghost_deblur_ros.markers.second_look import SecondLook, SecondLookNetworks
 from ghost_deblur_ros.markers.stock import StockDetectors
 from ghost_deblur_ros.markers.tracking import Tracker
+from ghost_deblur_ros.markers.true_corners import with_true_corners
 from ghost_deblur_ros.settings import Settings
 
 Restored = Callable[[], Array | None]  # may wait for the restored frame, and gives None if there is none in time
@@ -63,7 +64,8 @@ class MarkerDetector:
             wait(in_restored)
         if time_left:
             self._contrast.remember(grey, in_raw.result())
-        wanted = (marker for marker in markers if acceptance.is_wanted(marker, self.settings))
+        wanted = [marker for marker in markers if acceptance.is_wanted(marker, self.settings)]
+        wanted = with_true_corners(grey, wanted, hurry=time_left is not None)
         return sorted(wanted, key=lambda marker: (marker.family, marker.id))
 
     def forget(self) -> None:

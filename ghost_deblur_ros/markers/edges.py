@@ -1,5 +1,7 @@
 """Measures a marker's four edges in the raw pixels: where exactly they are, and how soft."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -9,8 +11,15 @@ from ghost_deblur_ros.geometry import corners_of_lines
 ALONG, ACROSS = np.linspace(0.15, 0.85, 8), np.linspace(-1, 1, 25)
 
 
-def measure_edges(grey: Array, quads: Array, cells: Array) -> tuple[Array, Array]:
-    """(n, 4, 2) quads with (n,) cells a side -> refined quads, and the (n,) widths of their softest edges."""
+class Edges(NamedTuple):
+    quads: Array  # (n, 4, 2), refined
+    widths: Array  # (n, 4) px
+    given_misfits: Array  # px by which each given quad's worst side misses its edge
+    refined_misfits: Array
+
+
+def measure_edges(grey: Array, quads: Array, cells: Array) -> Edges:
+    """Takes (n, 4, 2) quads with (n,) cells a side."""
     directions = np.roll(quads, -1, 1) - quads
     lengths = np.linalg.norm(directions, axis=2, keepdims=True)
     normals = directions[..., ::-1] * (1, -1) / lengths
@@ -31,4 +40,9 @@ def measure_edges(grey: Array, quads: Array, cells: Array) -> tuple[Array, Array
 
     step = reach * (ACROSS[1] - ACROSS[0])
     widths = rises.sum((2, 3)) ** 2 / weights.sum((2, 3)) / len(ALONG) * step
-    return refined, widths.max(1)
+    spread = offsets.mean((1, 2), keepdims=True)  # of ink or light, which moves all edges alike
+    return Edges(refined, widths, _worst_side(offsets - spread), _worst_side(offsets - intercept - slope * ALONG))
+
+
+def _worst_side(offsets: Array) -> Array:
+    return np.sqrt((offsets**2).mean(2).max(1))

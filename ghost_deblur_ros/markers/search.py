@@ -6,12 +6,15 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from itertools import compress
 
+import numpy as np
+
 from ghost_deblur_ros.frame import Array
 from ghost_deblur_ros.geometry import are_inside, same_place, stacked
 from ghost_deblur_ros.markers import acceptance
 from ghost_deblur_ros.markers.candidate import Candidate, Track
 from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.markers.marker import Marker
+from ghost_deblur_ros.markers.nesting import enclosing_marker
 from ghost_deblur_ros.markers.second_look import SecondLook
 
 TimeLeft = Callable[[], float]  # s
@@ -95,7 +98,8 @@ class Search:
             rivals[claim_index].append(self._candidates[index])
         solid = [claim.source == "raw" and not family(claim.family).can_nest for claim in claims]
         is_part = are_inside(guesses.mean(1), outlines[solid])
-        free = (~(at_claim.any(0) | is_part)).tolist()
+        was_marker = np.array([each.track.marker is not None for each in self._candidates], bool)  # a nested one
+        free = (~(at_claim.any(0) | (is_part & ~was_marker))).tolist()
         kept = [each for each, is_free in zip(self._candidates, free, strict=True) if is_free or each.claim]
         claimed = (_claimed(claim, at_place) for claim, at_place in zip(claims, rivals, strict=True))
         self._candidates = list(dict.fromkeys([*claimed, *kept]))
@@ -103,6 +107,10 @@ class Search:
     def outcome(self) -> tuple[list[Marker], list[Candidate]]:
         """The markers, and the candidates that gave none."""
         outcomes = {candidate: acceptance.outcome(candidate, self._grey) for candidate in self._candidates}
+        found = [marker for marker in outcomes.values() if marker]
+        for candidate, marker in outcomes.items():
+            if found and not marker and candidate.looks and candidate.presence > acceptance.SURELY_PRESENT:
+                outcomes[candidate] = enclosing_marker(self._grey, candidate, found)
         markers = acceptance.one_per_place([marker for marker in outcomes.values() if marker], self._grey.shape)
         return markers, [candidate for candidate, marker in outcomes.items() if not marker]
 

@@ -7,14 +7,13 @@ from itertools import islice
 import numpy as np
 
 from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import parallelogram, scaled, side_of, stacked
+from ghost_deblur_ros.geometry import parallelogram, side_of, stacked
 from ghost_deblur_ros.markers import acceptance
 from ghost_deblur_ros.markers.candidate import Candidate
 from ghost_deblur_ros.markers.crops import CROP_FORMATS
 from ghost_deblur_ros.markers.decoding import Decoding, decode
 from ghost_deblur_ros.markers.families import Family
 from ghost_deblur_ros.markers.looks import Look, Zoom, look_at
-from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.markers.proposals import Network
 
 MOST_LOOKS = 3  # by `zoom`
@@ -93,7 +92,7 @@ class SecondLook:
         candidate.decoded = None
         decodings = self._decodings(candidate) if last.presence > acceptance.PRESENT else []
         if decoding := acceptance.proven(candidate, decodings):
-            candidate.decoded = _marker(candidate, decoding)
+            candidate.decoded = candidate.read_as(decoding)
             candidate.is_settled = last.is_well_placed and (
                 last.zoom is self._full or (decoding.hamming == 0 and candidate.decoded.side <= LARGEST_LITE_SIDE)
             )
@@ -126,12 +125,3 @@ def _next_guess(candidate: Candidate) -> Array:
     if last is None or last.presence < acceptance.PRESENT:
         return candidate.guess
     return last.outline if last.is_well_placed else parallelogram(last.outline)
-
-
-def _marker(candidate: Candidate, decoding: Decoding) -> Marker:
-    layout = decoding.layout
-    turns = decoding.turns
-    upright = candidate.outline[[(corner + turns) % 4 for corner in range(4)]]
-    corners = scaled(upright, layout.corner_cells / layout.cells)
-    blur = candidate.looks[-1].blur
-    return Marker(layout.name, decoding.id, corners, decoding.hamming, decoding.margin, "second_look", blur=blur)

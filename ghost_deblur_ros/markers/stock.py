@@ -1,5 +1,6 @@
 """The stock detectors, AprilTag's and OpenCV's, with their corners brought to one convention."""
 
+from dataclasses import replace
 from itertools import compress
 
 import cv2
@@ -36,12 +37,15 @@ class StockDetectors:
         if not found:
             return []
         cells = np.array([family(marker.family).corner_cells for marker in found])
-        refined, widths = measure_edges(raw_grey, stacked([marker.corners for marker in found]), cells)
+        edges = measure_edges(raw_grey, stacked([marker.corners for marker in found]), cells)
         markers = []
-        for marker, quad, usable, width in zip(found, refined, is_plausible(refined), widths.tolist(), strict=True):
+        columns = is_plausible(edges.quads), edges.quads, edges.widths.max(1).tolist()
+        misfits = zip(edges.given_misfits.tolist(), edges.refined_misfits.tolist(), strict=True)
+        for marker, usable, quad, width, (given, refined) in zip(found, *columns, misfits, strict=True):
             # OpenCV's corners lie half a pixel inside the marker.
-            corners = quad if usable and source == "raw" and marker.family in ARUCO_DICTIONARIES else marker.corners
-            markers.append(Marker(marker.family, marker.id, corners, marker.hamming, marker.margin, source, width))
+            is_refined = usable and source == "raw" and marker.family in ARUCO_DICTIONARIES
+            corners, misfit = (quad, refined) if is_refined else (marker.corners, given)
+            markers.append(replace(marker, corners=corners, source=source, edge_width=width, misfit=misfit))
         return markers
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.poses.noise import corner_noise, shared_shift
+from ghost_deblur_ros.poses.noise import shared_shift
 from ghost_deblur_ros.poses.planar import planar_poses
 from ghost_deblur_ros.poses.solver import Sighting, measurements, refine
 from ghost_deblur_ros.poses.tag_map import Body
@@ -59,7 +59,7 @@ def fit_all(body: Body, seen: list[Sighting]) -> list[Fit]:
 
 
 def _all_agree(fits: list[Fit], seen: list[Sighting]) -> bool:
-    slack = np.array([SURVEY_ERROR * each.marker.side / corner_noise(each.marker) for each in seen])
+    slack = np.array([SURVEY_ERROR * each.marker.side / each.noise for each in seen])
     return bool((min(fits, key=lambda fit: fit.misfit).misfits < OUTLIER_MISFIT + 2 * slack**2).all())
 
 

@@ -11,8 +11,8 @@ from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.poses.ambiguity import Disambiguator, Estimate
 from ghost_deblur_ros.poses.bundle import fit_body
-from ghost_deblur_ros.poses.planar import planar_poses
-from ghost_deblur_ros.poses.solver import UNIT_TAG, Sighting, measurements, refine, sight
+from ghost_deblur_ros.poses.single import solve_singly
+from ghost_deblur_ros.poses.solver import Sighting, sight
 from ghost_deblur_ros.poses.tag_map import Body, TagMap, read_tag_map
 from ghost_deblur_ros.rigid import stacked_poses
 from ghost_deblur_ros.settings import Settings
@@ -83,8 +83,8 @@ class PoseEstimator:
             return Poses(missing=f"no poses: the calibration is for {sizes}")
         self._memory.forget_before(stamp_ns)
         sized = [marker for marker in markers if self.size_of(marker)]
-        sightings = sight(sized, camera)
-        targets = self._single_tags(sightings, stamp_ns)
+        targets = self._single_tags(sight(sized, camera), stamp_ns)
+        sightings = [target.sighting for target in targets if target.sighting]
         for name, body in self.tag_map.bundles.items():
             if estimate := self._body(name, body, sightings, stamp_ns):
                 targets.append(Target(name, estimate))
@@ -96,14 +96,12 @@ class PoseEstimator:
             return []
         markers = [each.marker for each in sightings]
         sizes = [self.size_of(marker) for marker in markers]
-        rays, whitening = measurements(sightings)
-        problems = (each.repeat(2, 0)[:, None] for each in (np.multiply.outer(sizes, UNIT_TAG), rays, whitening))
-        solutions, misfits = refine(planar_poses(rays, np.array(sizes)), *problems)
+        sightings, solutions, misfits = solve_singly(sightings, np.array(sizes))
 
         names = [self._names.get(marker.id) or f"{marker.family}:{marker.id}" for marker in markers]
         copies = Counter(names)
         unique_names = [name if copies[name] == 1 else "" for name in names]
-        estimates = self._memory.choose(unique_names, solutions, misfits.reshape(-1, 2), stamp_ns)
+        estimates = self._memory.choose(unique_names, solutions, misfits, stamp_ns)
         return list(map(Target, names, estimates, sightings, sizes, map(bool, unique_names)))
 
     def _body(self, name: str, body: Body, sightings: list[Sighting], stamp_ns: int) -> Estimate | None:

@@ -9,7 +9,9 @@ from ghost_deblur_ros.markers.marker import Marker
 
 # Standard deviations in pixels: of each coordinate on its own, and of an error in size that all four share.
 RAW_LEAST, RAW_PER_EDGE_WIDTH, RAW_SIZE_PER_EDGE_WIDTH = 0.05, 0.025, 0.07
-ZOOM_LEAST, ZOOM_PER_SOFTNESS, ZOOM_PER_SMEAR, ZOOM_SIZE_SHARE = 0.0022, 1.6, 0.034, 0.6  # in marker sides
+ZOOM_LEAST, ZOOM_PER_SOFTNESS, ZOOM_PER_SMEAR = 0.0022, 1.6, 0.034  # in marker sides
+SIZE_SHARE = 0.6  # of the second look's noise, or of a blemish's
+USUAL_MISFIT = 3.0  # a pose leaves two of the eight coordinates over, so clean corners stay under this in 78%
 COARSE_FACTOR = 2.0  # `zoom_lite` errs more, and its softness and smear come out lower
 SHARED_PER_SMEAR = 0.011
 OWN_AND_SHIFT = np.eye(8) + 0.15**2 * np.kron(np.ones((4, 4)), np.eye(2))
@@ -18,9 +20,21 @@ OWN_AND_SHIFT = np.eye(8) + 0.15**2 * np.kron(np.ones((4, 4)), np.eye(2))
 def corner_noise(marker: Marker) -> float:
     """The standard deviation of one coordinate. It grows with blur."""
     if marker.blur is None:
-        return math.hypot(RAW_LEAST, RAW_PER_EDGE_WIDTH * marker.edge_width)
+        return math.hypot(RAW_LEAST, RAW_PER_EDGE_WIDTH * marker.edge_width, marker.doubt)
     in_sides = math.hypot(ZOOM_LEAST, ZOOM_PER_SOFTNESS * marker.blur.softness, ZOOM_PER_SMEAR * marker.blur.smear)
-    return in_sides * marker.side * (COARSE_FACTOR if marker.blur.is_coarse else 1)
+    return math.hypot(in_sides * marker.side * (COARSE_FACTOR if marker.blur.is_coarse else 1), marker.doubt)
+
+
+def size_noise(marker: Marker) -> float:
+    """The standard deviation by which all its coordinates move outwards together."""
+    if marker.blur is None:
+        return math.hypot(RAW_SIZE_PER_EDGE_WIDTH * marker.edge_width, SIZE_SHARE * marker.doubt)
+    return SIZE_SHARE * corner_noise(marker)
+
+
+def excess_noise(misfits: Array) -> Array:
+    """By how much a tag's corners are noisier than expected, from its pose's squared error in standard deviations."""
+    return np.sqrt(np.maximum(misfits / USUAL_MISFIT, 1))
 
 
 def shared_shift(marker: Marker) -> float:
@@ -31,8 +45,7 @@ def shared_shift(marker: Marker) -> float:
 def corner_covariances(markers: list[Marker]) -> Array:
     """(n, 8, 8). Blur shifts all four corners alike and glare shrinks the square, so errors are not independent."""
     noise = np.array([corner_noise(marker) for marker in markers])
-    raw_size = np.array([RAW_SIZE_PER_EDGE_WIDTH * marker.edge_width for marker in markers])
-    in_size = np.where([marker.blur is None for marker in markers], raw_size, ZOOM_SIZE_SHARE * noise)
+    in_size = np.array([size_noise(marker) for marker in markers])
     corners = np.array([marker.corners for marker in markers])
     outwards = (corners - corners.mean(1, keepdims=True)).reshape(-1, 8)
     growth = outwards * (in_size / np.sqrt((outwards**2).mean(1)))[:, None]

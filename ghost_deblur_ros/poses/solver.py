@@ -9,7 +9,7 @@ from ghost_deblur_ros.camera import Camera
 from ghost_deblur_ros.frame import Array
 from ghost_deblur_ros.geometry import side_of
 from ghost_deblur_ros.markers.marker import Marker
-from ghost_deblur_ros.poses.noise import corner_covariances
+from ghost_deblur_ros.poses.noise import corner_covariances, corner_noise
 from ghost_deblur_ros.rigid import Pose, cross_matrices, rotations
 
 # A tag of size 1 in its own frame: x right, y up, z towards the viewer.
@@ -22,8 +22,13 @@ SMALLEST_ANGLE = 1e-5  # rad; a tag that looks smaller comes from an absurd cali
 class Sighting:
     marker: Marker
     rays: Array  # (4, 2)
-    whitening: Array  # (8, 8): turns errors of the rays into independent errors of unit variance
+    to_pixels: Array  # (8, 8): from errors of the rays
     pixel_angle: float  # rad
+    excess: float = 1.0  # of its noise over the model's, as its own pose shows
+
+    @property
+    def noise(self) -> float:
+        return self.excess * corner_noise(self.marker)
 
 
 def sight(markers: list[Marker], camera: Camera) -> list[Sighting]:
@@ -32,15 +37,16 @@ def sight(markers: list[Marker], camera: Camera) -> list[Sighting]:
         return []
     rays, slopes = camera.rays(np.array([marker.corners for marker in markers]))
     to_pixels = np.einsum("ab,naij->naibj", np.eye(4), slopes).reshape(-1, 8, 8)
-    whitening = np.linalg.solve(np.linalg.cholesky(corner_covariances(markers)), to_pixels)
     angles = (1 / np.linalg.norm(slopes, axis=3).mean((1, 2))).tolist()
     usable = np.isfinite(rays).all((1, 2)) & (side_of(rays) > SMALLEST_ANGLE)
-    return list(compress(map(Sighting, markers, rays, whitening, angles), usable))
+    return list(compress(map(Sighting, markers, rays, to_pixels, angles), usable))
 
 
 def measurements(sightings: list[Sighting]) -> tuple[Array, Array]:
-    """(n, 4, 2) rays and (n, 8, 8) whitening."""
-    return np.array([each.rays for each in sightings]), np.array([each.whitening for each in sightings])
+    """(n, 4, 2) rays, and the (n, 8, 8) whitening that turns their errors into independent ones of unit variance."""
+    roots = np.linalg.cholesky(corner_covariances([each.marker for each in sightings]))
+    to_pixels = np.array([each.to_pixels / each.excess for each in sightings])
+    return np.array([each.rays for each in sightings]), np.linalg.solve(roots, to_pixels)
 
 
 def errors(seen: Array, rays: Array, whitening: Array) -> Array:

@@ -1,6 +1,6 @@
 """Stands in for apriltag_ros's node: its name, parameters and topics, with the pipeline running behind them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from rclpy.node import Node
@@ -9,8 +9,6 @@ from rclpy.parameter import Parameter
 from ghost_deblur_ros.declaration import declared, setting, suggestion, updated
 from ghost_deblur_ros.ros.parameters import declare, ros_value, take_overrides
 from ghost_deblur_ros.settings import LARGEST_TAG, SMALLEST_TAG, AprilTagSettings, Settings
-
-DETECTOR_DEFAULTS = AprilTagSettings(sharpening=0.25)
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class AprilTagRosParameters:
     max_hamming: int = setting(0, "Most corrected bits in a reported tag.", within=(0, 64), live=True)
     profile: bool = setting(False, "Accepted and not needed: timings are on /diagnostics.", live=True)
     tag: TagParameters = TagParameters()
-    detector: AprilTagSettings = DETECTOR_DEFAULTS
+    detector: AprilTagSettings = field(default_factory=AprilTagSettings)
 
     def as_settings(self) -> dict[str, Any]:
         return {

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import wait
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 
 from ghost_deblur_ros.camera import Camera
 from ghost_deblur_ros.frame import Array
@@ -43,6 +44,7 @@ class MarkerStage(Stage):
         self.camera_for: Callable[[tuple[int, ...]], Camera | None] = lambda shape: None
         self.poses = PoseEstimator(settings)
         self.detector = self.worker.call(partial(marker_detector, settings))
+        import_module("scipy.optimize")  # for `markers.reblur`, or the first doubtful marker would stall the stream
         self.worker.call(partial(lower_priority, Priority.NORMAL if settings.priority == "markers" else Priority.LOW))
         self.health.counts.update(markers=0, recovered=0, cut_short=0)
         self._deadlines = Deadlines()

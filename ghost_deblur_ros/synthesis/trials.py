@@ -1,6 +1,6 @@
 """Single frames with markers of a chosen size under blur of a chosen length, for measuring recovery."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -45,6 +45,7 @@ def trial(
     count: int = 4,
     invalid_for: Sequence[Family] = (),
     colour: bool = False,
+    blemish: Callable[[Array, Array, np.random.Generator], None] | None = None,
 ) -> Trial:
     """A JPEG of the background's size. With `invalid_for`, the squares are no markers of those families."""
     linear, truth = TO_LINEAR[background if colour else to_grey(background)[..., None]], []
@@ -63,6 +64,8 @@ def trial(
         paste(
             linear, pattern, scaled(corners, layout.cells / layout.corner_cells), white, white * rng.uniform(0.02, 0.1)
         )
+        if blemish:
+            blemish(linear, corners, rng)
         truth += [] if invalid_for else [(marker_id, corners)]
     return Trial(compressed(photograph(smeared(linear, blur, rng), rng), 90), truth)
 

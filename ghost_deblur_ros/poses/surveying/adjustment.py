@@ -6,7 +6,6 @@ from scipy.optimize import least_squares
 
 from ghost_deblur_ros.frame import Array
 from ghost_deblur_ros.poses.bundle import fit_all
-from ghost_deblur_ros.poses.noise import corner_covariances
 from ghost_deblur_ros.poses.solver import UNIT_TAG, errors
 from ghost_deblur_ros.poses.surveying.views import Layout, View
 from ghost_deblur_ros.poses.tag_map import PlacedTag
@@ -57,9 +56,8 @@ def adjusted(guess: Layout, views: list[View]) -> tuple[Layout, Array]:
         tr_options={"atol": 1e-9, "btol": 1e-9, "maxiter": 1000},
     )
     rotation, position = moved(solution.x)
-    pixels = np.linalg.cholesky(
-        corner_covariances([each.sighting.marker for each in observations])
-    ) @ solution.fun.reshape(-1, 8, 1)
+    to_pixels = np.array([each.sighting.to_pixels for each in observations])
+    pixels = to_pixels @ np.linalg.solve(whitening, solution.fun.reshape(-1, 8, 1))
     world = {key: PlacedTag(guess[key].size, Pose(rotation[i], position[i])) for i, key in enumerate(keys)}
     return world, np.linalg.norm(pixels.reshape(-1, 4, 2), axis=2)
 
