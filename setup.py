@@ -24,7 +24,8 @@ setup(
     ],
     install_requires=["numpy>=1.21", "onnxruntime>=1.18", "opencv-python>=4.7", "torch>=2.5", *LIBRARIES],
     extras_require={
-        "cuda": ["cupy-cuda12x>=13"],
+        "cuda": ["cupy-cuda13x>=13.6"],  # as the torch that pip brings
+        "cuda12": ["cupy-cuda12x>=13"],
         "orchard": ["trackers>=2.6,<3"],
         "train": ["timm>=1"],
         "detector": ["ultralytics>=8.4,<8.5"],  # AGPL-3.0

@@ -1,5 +1,6 @@
 """A calibrated lens: between pixels and rays."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +15,8 @@ from ghost_deblur_ros.yaml_files import read_yaml
 
 PINHOLE_MODELS, FISHEYE_MODELS = ("plumb_bob", "rational_polynomial", ""), ("equidistant", "fisheye")
 NEWTON_STEPS, NUDGE = 12, 1e-6
+RECTIFIED = re.compile(r"(?<!di)(?<!cor)rect(?!ang|il|or)|undist")  # but not direct, correct or rectangle
+UNRECTIFIED = re.compile(r"(un|non|not|(?<![a-z])(no|pre|before))_?rect")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +70,10 @@ class Camera:
 
 def is_rectified(images: str, topic: str) -> bool:
     """`images` is the `camera.images` setting."""
-    return images == "rectified" or (
-        images == "auto" and "rect" in topic.lower().replace("direct", "").replace("correct", "")
-    )
+    if images != "auto":
+        return images == "rectified"
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", topic).lower()
+    return bool(RECTIFIED.search(words)) and not UNRECTIFIED.search(words)
 
 
 def camera_from_info(info: Any, rectified: bool) -> Camera:

@@ -62,3 +62,9 @@ def to_grey(image: Array) -> Array:
 def to_bgr(image: Array) -> Array:
     """A copy in colour, safe to draw on."""
     return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if is_mono(image) else image.copy()
+
+
+def probe_picture(height: int = 96, width: int = 128) -> Array:
+    """Soft colour blobs, always the same, for trying an engine."""
+    blobs = np.random.default_rng(0).integers(256, size=(12, 16, 3), dtype=np.uint8)
+    return cv2.resize(blobs, (width, height), interpolation=cv2.INTER_CUBIC)

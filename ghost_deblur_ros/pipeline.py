@@ -7,7 +7,7 @@ from ghost_deblur_ros.camera import Camera, camera_from_yaml
 from ghost_deblur_ros.deblur.checkpoint import find_checkpoint
 from ghost_deblur_ros.deblur.cpu_engine import CpuNetwork
 from ghost_deblur_ros.deblur.restorer import Restorer
-from ghost_deblur_ros.device import resolve_device, usable_cores
+from ghost_deblur_ros.device import usable_cores
 from ghost_deblur_ros.frame import Array, check_image
 from ghost_deblur_ros.gate.gate import Gate
 from ghost_deblur_ros.markers.detector import MarkerDetector
@@ -32,7 +32,7 @@ class Pipeline:
         self._camera = configured_camera(settings)
         self._gate = Gate(settings.gate, settings.device)
         self._markers = marker_detector(settings)
-        self._citrus = FruitCounter(settings.citrus, resolve_device(settings.device)) if citrus else None
+        self._citrus = FruitCounter(settings.citrus, settings.device) if citrus else None
         self.restorer = Restorer(settings.model, settings.device) if restores_frames(settings) else None
 
     def __call__(self, image: Array, camera: Camera | None = None, stamp_ns: int = 0) -> Result:

@@ -1,7 +1,10 @@
 import ctypes
+import json
 import shutil
 import subprocess
+from fractions import Fraction
 
+import av
 import cv2
 import numpy as np
 from rosbags.highlevel import AnyReader
@@ -10,6 +13,8 @@ from ghost_deblur_ros.cli.main import main
 from ghost_deblur_ros.geometry import UNIT_SQUARE
 from ghost_deblur_ros.io.labels import to_labels, write_labels
 from ghost_deblur_ros.io.pictures import write_picture
+from ghost_deblur_ros.io.sources import open_source
+from ghost_deblur_ros.io.video_writing import steady_frames, write_video
 from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.synthesis.canopy import Cuttings, canopy
@@ -32,6 +37,33 @@ template <class T> void atomicAdd(T* total, T value) { *total += value; }
 
 def run(*arguments):
     return main([str(argument) for argument in arguments])
+
+
+def detected(capsys, *arguments):
+    assert run("detect", *arguments) == 0
+    return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+
+
+def write_footage(path, images, rate):
+    write_video(path, steady_frames(images, rate), rate)
+
+
+def frames_in(path, topic=""):
+    with open_source(path, topic) as source:
+        return [shot.frame for shot in source.shots]
+
+
+def video_packets(images, encoder, **options):
+    """In the order of decoding, each with the number of its picture."""
+    codec = av.CodecContext.create(encoder, "w")
+    codec.height, codec.width = images[0].shape[:2]
+    codec.pix_fmt, codec.time_base, codec.options = "yuv420p", Fraction(1, 30), options
+    packets = []
+    for number, image in enumerate(images):
+        picture = av.VideoFrame.from_ndarray(image, "gray")
+        picture.pts = number
+        packets += codec.encode(picture)
+    return [(packet.pts, bytes(packet)) for packet in packets + codec.encode(None)]
 
 
 def messages_of(path):

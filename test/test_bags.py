@@ -50,7 +50,7 @@ def stamps_in(path):
     with open_source(path) as source:
         frames = [shot.frame for shot in source.shots]
     assert all(np.array_equal(frame.image, PICTURE) for frame in frames)
-    return [frame.stamp_ns for frame in frames], source.note
+    return [frame.stamp_ns for frame in frames], " ".join(source.notes)
 
 
 @pytest.mark.parametrize("storage", ["MCAP", "SQLITE3"])

@@ -75,3 +75,19 @@ def test_real_calibration_files(real_data):
         camera = camera_from_yaml(path, False)
         pixels = np.array([[0.2, 0.2], [0.7, 0.8]]) * (camera.width, camera.height)
         np.testing.assert_allclose(camera.project(camera.rays(pixels)[0]), pixels, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    "topic",
+    ["/cam/image_rect_color", "/d435/infra1/image_rect_raw", "/rectified/image", "/leftRect", "/cam/image_undistorted"],
+)
+def test_rectified_topics(topic):
+    assert is_rectified("auto", topic) and not is_rectified("raw", topic)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["image_unrectified", "image_non_rect", "notRectified", "direct", "color_corrected", "rectangle", "image_raw"],
+)
+def test_topics_that_only_look_rectified(name):
+    assert not is_rectified("auto", f"/cam/{name}") and is_rectified("rectified", f"/cam/{name}")

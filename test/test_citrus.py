@@ -37,6 +37,9 @@ def model_answering(path, output, **metadata):
         ),
         ([[24, 28, 40, 36, 0.9, 0], [24, 28, 40, 36, 0.5, 1], [0] * 6], {"end2end": "True"}),
         ([[24, 28, 40, 36, 0.9, 0], [24, 28, 40, 36, 0.5, 1], [0] * 6], {"args": "{'nms': True}"}),
+        ([[24, 28, 40, 36, 0.9, 0], [24, 28, 40, 36, 0.5, 1], *[[1, 2, 30, 40, 0.01, 1]] * 298], {}),  # YOLOv10
+        ([[0.5, 0.5, 0.25, 0.25, 0.9, 0], [0.5, 0.5, 0.25, 0.25, 0.5, 1]], {}),  # RT-DETR
+        ([[0.5, 0.5, 0.25, 0.25, 0.9, 0.01], [0.5, 0.5, 0.25, 0.25, 0.02, 0.5]], {}),  # the same, of older releases
     ],
 )
 def test_boxes_come_back_in_the_frames_pixels_with_the_models_names(tmp_path, output, metadata):
@@ -66,6 +69,9 @@ def test_the_mean_filter_counts_only_pixels_of_the_picture_and_follows_confidenc
 def test_other_files_are_refused(tmp_path):
     with pytest.raises(InputError, match="'segment'"):
         CitrusDetector(model_answering(tmp_path / "m.onnx", [[0]], task="segment"))
+    for output in ([[32, 32, 16, 8, 0.9, 0.8, 0.1]] * 9, np.full((6, 9), 44), [[24, 28, 40, 36, 0.9, 7]]):
+        with pytest.raises(InputError, match="not the boxes of a YOLO or RT-DETR model with 2 classes"):
+            CitrusDetector(model_answering(tmp_path / "m.onnx", output))
     (tmp_path / "m.onnx").write_text("junk")
     with pytest.raises(InputError, match=r"m\.onnx is not a usable ONNX file"):
         CitrusDetector(CitrusSettings(model=str(tmp_path / "m.onnx")))

@@ -7,20 +7,14 @@ import cv2
 import numpy as np
 import pypdfium2
 import pytest
-from helpers import messages_of, picture_of, run, square
+from helpers import background, detected, frames_in, messages_of, picture_of, run, square
+from PIL import Image
 
 from ghost_deblur_ros import Pipeline
 from ghost_deblur_ros.geometry import side_of
 from ghost_deblur_ros.io.bags.writing import write_camera_bag
 from ghost_deblur_ros.io.sources import open_source
-from ghost_deblur_ros.io.video_writing import write_video
-from ghost_deblur_ros.io.videos import Video
 from ghost_deblur_ros.synthesis.flight import VGA
-
-
-def detect(capsys, *arguments):
-    assert run("detect", *arguments) == 0
-    return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
 
 
 def found(records):
@@ -46,21 +40,29 @@ def bag(tmp_path, clip):
 
 
 def test_detect_reads_a_folder_in_natural_order(folder, capsys):
-    records = detect(capsys, folder, "--citrus")
+    records = detected(capsys, folder, "--citrus")
     assert found(records) == [[2], [10]]
     assert [(r["frame"], r["restored"], r["objects"]) for r in records] == [(0, False, []), (1, True, [])]
-    plain = detect(capsys, folder, "--no-deblur")
+    plain = detected(capsys, folder, "--no-deblur")
     assert found(plain) == [[2], []] and not plain[1]["restored"]
 
 
 def test_a_bad_picture_keeps_its_line_and_the_rest_go_on(folder, capsys):
     (folder / "5.png").write_text("junk")
-    records = detect(capsys, folder)
+    records = detected(capsys, folder)
     assert found(records) == [[2], [], [10]] and "5.png" in records[1]["error"]
 
 
+def test_pictures_of_other_formats_are_named_once(folder, capsys):
+    for name in ("3.heic", "4.CR2"):
+        (folder / name).touch()
+    assert run("detect", folder) == 0
+    (line,) = (line for line in capsys.readouterr().err.splitlines() if "skipped" in line)
+    assert line.endswith(": 3.heic, 4.CR2")
+
+
 def test_a_bag_brings_its_calibration(bag, flight, clip, capsys):
-    records = detect(capsys, bag, "--tag-size", "0.16")
+    records = detected(capsys, bag, "--tag-size", "0.16")
     marker = records[0]["markers"][0]
     truth = clip[0][1].inverse() @ flight.tags["tag36h11", marker["id"]].pose
     assert records[1]["stamp_ns"] == clip[8][0].stamp_ns
@@ -73,11 +75,16 @@ def test_restore_leaves_sharp_files_as_they_are(folder, tmp_path):
     assert Pipeline(deblur=False)(cv2.imread(str(tmp_path / "out" / "10.PNG"))).markers[0].id == 10
 
 
-def test_videos_in_and_out(tmp_path, clip, capsys):
-    write_video(tmp_path / "in.avi", [frame.image for frame, _ in clip[:3]], 12)
-    assert run("restore", tmp_path / "in.avi", tmp_path / "out.mp4") == 0
-    video = Video(tmp_path / "out.mp4")
-    assert (video.rate, len(list(video))) == (12, 3) and found(detect(capsys, tmp_path / "in.avi"))[0]
+@pytest.mark.parametrize("suffix", [".jpg", ".png"])
+def test_a_restored_photo_keeps_its_exif_and_stays_upright(tmp_path, suffix):
+    exif = Image.Exif()
+    exif[0x0112] = 6  # to be turned by a quarter
+    exif.get_ifd(0x8825)[6] = 120.5  # GPS altitude
+    Image.fromarray(background()).save(original := tmp_path / f"in{suffix}", exif=exif)
+    assert run("restore", original, tmp_path / "out.jpg", "--set=deblur=false") == 0
+    assert cv2.PSNR(cv2.imread(str(tmp_path / "out.jpg")), cv2.imread(str(original))) > 25
+    with Image.open(tmp_path / "out.jpg") as restored:
+        assert restored.getexif().get_ifd(0x8825)[6] == 120.5
 
 
 def test_a_restored_bag_keeps_every_message(bag, tmp_path, clip):
@@ -91,7 +98,7 @@ def test_a_restored_bag_keeps_every_message(bag, tmp_path, clip):
 
 def test_real_ros_1_bags(real_data, tmp_path, capsys):
     path = real_data / "bags" / "fiducials_aruco_marker.bag"
-    assert found(detect(capsys, path, "--family", "aruco_5x5_1000"))[0]
+    assert found(detected(capsys, path, "--family", "aruco_5x5_1000"))[0]
     assert run("restore", path, tmp_path / "out.bag") == 0
     assert set(messages_of(path)) < set(messages_of(tmp_path / "out.bag"))
 
@@ -144,10 +151,11 @@ def test_an_interrupted_run_keeps_the_earlier_output(folder, tmp_path, monkeypat
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    (tmp_path / "out.jsonl").write_text("earlier")
+    assert run("detect", folder, "--out", tmp_path / "out.jsonl") == 0
+    earlier = (tmp_path / "out.jsonl").read_text()
     monkeypatch.setattr(Pipeline, "__call__", interrupt)
     assert run("detect", folder, "--out", tmp_path / "out.jsonl") == 130
-    assert (tmp_path / "out.jsonl").read_text() == "earlier" and not list(tmp_path.glob(".partial*"))
+    assert (tmp_path / "out.jsonl").read_text() == earlier and not list(tmp_path.glob(".partial*"))
 
 
 @pytest.mark.parametrize("name", ["tag36h11", "tagStandard41h12", "aruco_4x4_50"])
@@ -173,7 +181,7 @@ def test_the_demo_says_so_when_it_runs_without_ros(tmp_path):
     command = [sys.executable, "-c", program, "demo", "--frames", "4", "--out", tmp_path]
     output = subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ).stdout
     assert "without ROS" in output and "with deblurring" in output
-    assert len(list(Video(tmp_path / "before_after.mp4"))) == 4
+    assert len(frames_in(tmp_path / "before_after.mp4")) == 4
     assert json.loads((tmp_path / "summary.json").read_text())["with"]["position_error_m"]["rms"] < 0.01
 
 

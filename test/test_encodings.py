@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from ghost_deblur_ros.errors import InputError
+from ghost_deblur_ros.io.bit_depth import BitDepth
 from ghost_deblur_ros.io.encodings import decode_message
 
 HEADER = SimpleNamespace(stamp=SimpleNamespace(sec=3, nanosec=7), frame_id="eye")
@@ -63,6 +64,18 @@ def test_mono_stays_mono_and_keeps_its_rows(encoding, form, big):
     assert (decode_message(image(encoding, rows, 3, is_bigendian=big)).image == np.arange(SIDE)[:, None]).all()
 
 
+@pytest.mark.parametrize("encoding", ["mono16", "16UC1"])
+@pytest.mark.parametrize("bits", [10, 12, 14, 16])
+@pytest.mark.parametrize("at_top", [False, True])
+def test_a_sensors_bits_fill_the_range_and_a_dark_frame_stays_dark(encoding, bits, at_top):
+    depth = BitDepth()
+    for brightest in (250, 20):
+        levels = np.random.default_rng(0).uniform(0, brightest, (SIDE, SIDE))
+        values = (levels * 2 ** (bits - 8)).astype("<u2") << (16 - bits if at_top else 0)
+        frame = decode_message(image(encoding, [row.tobytes() for row in values]), depth)
+        assert np.array_equal(frame.image, levels.astype(np.uint8))
+
+
 def test_compressed_images():
     colour, grey = np.full((SIDE, SIDE, 3), (B, G, R), np.uint8), np.full((SIDE, SIDE), 77, np.uint8)
     mosaic = np.tile(np.array([[R, G], [G, B]], np.uint8), (8, 8))
@@ -71,7 +84,12 @@ def test_compressed_images():
         (colour[..., ::-1], ".png", "rgb8; png compressed rgb8", colour),
         (grey, ".jpg", "jpeg", grey),
         (grey.astype(np.uint16) * 256, ".png", "mono16; png compressed ", grey),
+        (grey.astype(np.uint16) * 4 + 1, ".png", "16UC1; png compressed ", grey),
         (mosaic, ".png", "bayer_rggb8; png compressed ", colour),
+        (mosaic, ".png", "bayer_rggb8; png compressed mono8", mosaic),
+        (mosaic, ".tiff", "bayer_rggb8; tiff compressed ", colour),
+        (colour[..., ::-1], ".tiff", "rgb8; tiff compressed ", colour),
+        (colour, ".tiff", "bgr8; tiff compressed ", colour),
     ]
     for stored, suffix, format, expected in cases:
         assert np.array_equal(decode_message(compressed(cv2.imencode(suffix, stored)[1], format)).image, expected)

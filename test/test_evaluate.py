@@ -6,19 +6,22 @@ import time
 import cv2
 import numpy as np
 import pytest
-from helpers import background, picture_of, run, square, write_orchard
+from helpers import background, picture_of, run, square, write_footage, write_orchard
 from scipy import stats
 
 from ghost_deblur_ros.evaluation import quality
 from ghost_deblur_ros.evaluation.advice import advise
 from ghost_deblur_ros.evaluation.boxes import BoxScore
+from ghost_deblur_ros.evaluation.comparison import SIDES, Comparison
 from ghost_deblur_ros.evaluation.features import FeatureTracks
+from ghost_deblur_ros.evaluation.runners import Outcome
 from ghost_deblur_ros.evaluation.statistics import mean_with_interval, paired_p
+from ghost_deblur_ros.evaluation.summary import headline, summarise
 from ghost_deblur_ros.evaluation.sweep import Curve
 from ghost_deblur_ros.evaluation.trajectory import aligned, truth_at
+from ghost_deblur_ros.gate.gate import Verdict
 from ghost_deblur_ros.io.bags.writing import TRUTH_TOPIC, write_camera_bag
 from ghost_deblur_ros.io.pictures import write_picture
-from ghost_deblur_ros.io.video_writing import write_video
 from ghost_deblur_ros.markers.stock import StockDetectors
 from ghost_deblur_ros.orchard.detector import Object
 from ghost_deblur_ros.rigid import rotation_from_rpy
@@ -70,7 +73,7 @@ def test_real_time_applies_the_deadline(bag, max_delay, restores):
 def test_real_time_compares_only_frames_that_both_sides_answered_and_names_the_limit(tmp_path, monkeypatch, capsys):
     detect = StockDetectors.__call__
     monkeypatch.setattr(StockDetectors, "__call__", lambda *arguments: time.sleep(0.07) or detect(*arguments))
-    write_video(tmp_path / "in.mkv", [picture_of([("tag36h11", 1, square(160, 120, 80))])] * 40, 40)
+    write_footage(tmp_path / "in.mkv", [picture_of([("tag36h11", 1, square(160, 120, 80))])] * 40, 40)
     summary, rows, page = evaluated(tmp_path / "in.mkv", "--realtime")
     both = [row for row in rows if row["dropped_with"] == row["dropped_without"] == "0"]
     assert 0 < len(both) == summary["compared"] == summary["with"]["tags"] == summary["without"]["tags"] < 30
@@ -90,7 +93,7 @@ def test_slow_reading_is_a_limit_but_a_hiccup_is_not(tmp_path, monkeypatch, stal
         return push(stream, decode, stamp_ns)
 
     monkeypatch.setattr(Stream, "push", stalling)
-    write_video(tmp_path / "in.mkv", [picture_of([("tag36h11", 1, square(160, 120, 80))])] * 20, 20)
+    write_footage(tmp_path / "in.mkv", [picture_of([("tag36h11", 1, square(160, 120, 80))])] * 20, 20)
     summary, _, _ = evaluated(tmp_path / "in.mkv", "--realtime")
     assert ("reading the input" in [limit["name"] for limit in summary["limits"]]) == is_limit
 
@@ -187,3 +190,17 @@ def test_advice_follows_the_curve_and_the_clock(tags, ms, expected):
     curve = Curve(np.array([0.5, 1.5, 3]), np.array(tags), np.zeros(4), 0)
     summary = {"delay_ms": {"deblur": {"median": ms}}, "realtime": False}
     assert {each.setting: each.value for each in advise(Settings(), summary, curve)} == pytest.approx(expected)
+
+
+def test_phantoms_of_the_stock_detector_are_counted_apart():
+    comparison, image = Comparison(has_map=False), np.zeros((32, 32), np.uint8)
+    for number, found in enumerate([([1, 17, 17], [1]), ([17], [1]), ([1], [1])]):
+        markers = ([{"family": "aruco_4x4_50", "id": each} for each in side] for side in found)
+        records = ({"markers": each, "objects": [], "restored": False, "seconds": {}} for each in markers)
+        outcomes = {side: Outcome(record, image) for side, record in zip(SIDES, records, strict=True)}
+        comparison.add(number, "", number, Verdict(1, 1, False), outcomes)
+    summary = summarise(comparison, None, None) | {"realtime": False}
+    assert summary["rejected"]["by_id"] == {"aruco_4x4_50:17": 3} and headline(summary) == (
+        "With deblurring, 3 frames gave 3 tag detections instead of 2 (+50%), and 3 of them showed a tag instead of 2. "
+        "Not counted: 3 stock detections that failed our checks."
+    )

@@ -6,12 +6,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import background, run, write_orchard
+from helpers import background, run, write_footage, write_orchard
 
 from ghost_deblur_ros.cli.main import parser
 from ghost_deblur_ros.io.bags.writing import write_camera_bag
 from ghost_deblur_ros.io.pictures import write_picture
-from ghost_deblur_ros.io.video_writing import write_video
 from ghost_deblur_ros.ros.launch_plan import plan
 
 ROOT = Path(__file__).parent.parent
@@ -40,8 +39,8 @@ def inputs(tmp_path_factory, clip, flight):
     write_camera_bag(
         folder / "flight", "/camera/image_raw", frames, flight.camera, {f.stamp_ns: pose for f, pose in clip}
     )
-    write_video(folder / "flight.mp4", [frame.image for frame in frames], 5)
-    write_video(folder / "walk.mp4", [frame.image for frame, _ in flight.frames(6, rate=30)], 30)
+    write_footage(folder / "flight.mp4", [frame.image for frame in frames], 5)
+    write_footage(folder / "walk.mp4", [frame.image for frame, _ in flight.frames(6, rate=30)], 30)
     write_picture(folder / "blurred.jpg", clip[8][0].image)
     write_picture(folder / "leaves" / "1.jpg", background())
     (folder / "camera.yaml").write_text(CAMERA)

@@ -10,7 +10,6 @@ from test_camera import LENSES, info
 from ghost_deblur_ros import Camera, Pipeline
 from ghost_deblur_ros.camera import camera_from_info
 from ghost_deblur_ros.poses.estimator import PoseEstimator
-from ghost_deblur_ros.poses.frame_tree import FrameTree
 from ghost_deblur_ros.poses.planar import planar_poses
 from ghost_deblur_ros.poses.solver import UNIT_TAG
 from ghost_deblur_ros.result import marker_record
@@ -151,16 +150,3 @@ def test_covariance_is_carried_through_a_mount_and_an_inverse():
     moved = np.array([chain(step).minus(chain(pose)) for step in steps])
     np.testing.assert_allclose(chain(pose).covariance, moved.T @ moved, atol=1e-6)
     np.testing.assert_allclose(rotation_from_quaternion(pose.quaternion), pose.rotation, atol=1e-9)
-
-
-def test_the_frame_tree_interpolates_and_recovers_from_a_looping_bag():
-    tree, second = FrameTree(), 10**9
-    tree.add("base", "lidar", Pose(position=np.array([0.0, 0, 1])))
-    tree.add("gimbal", "/eye", Pose(position=np.array([1.0, 0, 0])))
-    for stamp, yaw in ((50 * second, 0), (50 * second + 100, np.pi / 2)):
-        tree.add("base", "gimbal", Pose(rotation_from_rpy(0, 0, yaw)), stamp)
-    assert tree.lookup("lidar", "eye", 50 * second + 50).position == pytest.approx([0.5**0.5, 0.5**0.5, -1])
-    assert tree.lookup("lidar", "eye", 51 * second) is None and tree.lookup("map", "eye", 50 * second) is None
-    tree.add("base", "gimbal", Pose(), second)
-    assert tree.lookup("base", "eye", second).position == pytest.approx([1, 0, 0])
-    assert tree.lookup("base", "eye", 50 * second) is None

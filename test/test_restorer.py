@@ -12,7 +12,6 @@ from safetensors.torch import load_file, save_file
 from ghost_deblur_ros import InputError, Restorer
 from ghost_deblur_ros.cli.main import main
 from ghost_deblur_ros.deblur import openvino_network
-from ghost_deblur_ros.deblur import restorer as restorer_module
 from ghost_deblur_ros.deblur.checkpoint import SHIPPED, find_checkpoint
 from ghost_deblur_ros.deblur.cuda_engine import PixelNetwork
 from ghost_deblur_ros.deblur.networks import Agg, Ghost, load_network
@@ -87,14 +86,6 @@ def test_any_size_mono_or_colour(model):
 def test_unusable_images_are_refused(image):
     with pytest.raises(InputError, match="image"):
         Restorer("swift", "cpu")(image)
-
-
-@pytest.mark.parametrize(("period", "expected"), [(60.0, "ghost"), (0.0, "swift")])
-def test_a_gpu_gets_ghost_only_if_it_keeps_up(monkeypatch, period, expected):
-    monkeypatch.setattr(restorer_module, "resolve_device", lambda _: "cuda")
-    monkeypatch.setattr(restorer_module, "_open_engine", lambda *_: np.copy)
-    monkeypatch.setattr(restorer_module, "FRAME_PERIOD", period)
-    assert Restorer().model == expected
 
 
 def test_a_second_start_needs_no_torch():

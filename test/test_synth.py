@@ -3,11 +3,10 @@ import csv
 import cv2
 import numpy as np
 import pytest
-from helpers import background, run, write_orchard
+from helpers import background, run, write_footage, write_orchard
 
 from ghost_deblur_ros.io.labels import read_labels, to_boxes
 from ghost_deblur_ros.io.pairs import find_pairs, read_pair
-from ghost_deblur_ros.io.video_writing import write_video
 from ghost_deblur_ros.synthesis import motion
 
 
@@ -34,7 +33,7 @@ def test_pairs_are_seeded_split_by_group_and_keep_their_labels(tmp_path, method)
 
 
 def test_video_frames_are_averaged_in_linear_light(tmp_path):
-    write_video(tmp_path / "in.mkv", [np.full((32, 32), 255 * (n % 3 == 1), np.uint8) for n in range(31)], 240)
+    write_footage(tmp_path / "in.mkv", [np.full((32, 32), 255 * (n % 3 == 1), np.uint8) for n in range(31)], 240)
     assert run("synth", tmp_path / "in.mkv", "--out", tmp_path / "out", "--method=average", "--frames=3") == 0
     rows = list(csv.DictReader((tmp_path / "out" / "pairs.csv").read_text().splitlines()))
     assert [row["split"] for row in rows] == ["train"] * 8 + ["val", "test"]

@@ -20,6 +20,7 @@ from ghost_deblur_ros.geometry import same_place
 from ghost_deblur_ros.io.bags.writing import TRUTH_TOPIC, write_camera_bag
 from ghost_deblur_ros.io.pictures import write_picture
 from ghost_deblur_ros.io.video_writing import steady_frames, write_video
+from ghost_deblur_ros.markers.acceptance import MOST_OVERHANG
 from ghost_deblur_ros.pipeline import Pipeline
 from ghost_deblur_ros.poses.tag_map import write_tag_map
 from ghost_deblur_ros.result import Record
@@ -54,8 +55,9 @@ def run(options: Namespace) -> None:
     stock = _without_ros(Pipeline(out / "settings.yaml", deblur=False), flight, frames, "stock detector")
 
     _write_pictures(out, frames, ours)
-    in_view = sum(len(flight.in_view(pose)) for pose in truths.values())
-    print(f"\n{len(frames)} frames, with {in_view} tags in view")
+    whole = sum(len(flight.in_view(pose)) for pose in truths.values())
+    cut = sum(len(flight.in_view(pose, MOST_OVERHANG)) for pose in truths.values()) - whole
+    print(f"\n{len(frames)} frames, with {whole + cut:,} tags in view; {cut:,} of them cross the frame's edge")
     for name, results in (("without deblurring", stock), ("with deblurring", ours)):
         print(f"  {name:<19} {_summary(flight, truths, results.records)}")
     restored = sum(_best_image(frame, ours) is not frame.image for frame in frames)
@@ -116,12 +118,13 @@ def _write_pictures(out: Path, frames: list[Frame], ours: Replay) -> None:
 def _summary(flight: Flight, truths: dict[int, Pose], records: dict[int, Record]) -> str:
     found, wrong, errors = 0, 0, []
     for stamp, record in records.items():
-        corners, in_view = flight.corners(truths[stamp]), flight.in_view(truths[stamp])
+        corners = flight.corners(truths[stamp])
         for marker in record["markers"]:
             key = marker["family"], marker["id"]
             right = key in corners and bool(same_place(np.array(marker["corners"]), corners[key]))
-            found, wrong = found + (right and key in in_view), wrong + (not right)
+            found += right
+            wrong += not right
         if "camera_pose" in record:
             errors.append(np.linalg.norm(record["camera_pose"]["position"] - truths[stamp].position))
     error = f", {100 * np.median(errors):.1f} cm off in the median" if errors else ""
-    return f"{found} tags found, {wrong} wrong; a pose in {100 * len(errors) / len(truths):.0f}% of frames{error}"
+    return f"{found:,} tags found, {wrong} wrong; a pose in {100 * len(errors) / len(truths):.0f}% of frames{error}"

@@ -4,12 +4,12 @@ import os
 import shutil
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import import_module, metadata
 from pathlib import Path
 from xml.etree import ElementTree
 
-from ghost_deblur_ros.errors import one_line
+from ghost_deblur_ros.errors import InputError, one_line
 
 OK, NOTE, FAULT = "ok", "note", "FAULT"
 Finding = tuple[str, str]
@@ -22,6 +22,7 @@ LIBRARIES = {
     "onnx": "onnx",
     "pupil_apriltags": "pupil-apriltags",
     "rosbags.highlevel": "rosbags",
+    "av": "av",
     "safetensors": "safetensors",
     "PIL": "pillow",
     "yaml": "pyyaml",
@@ -89,14 +90,30 @@ def _libraries() -> Iterator[Finding]:
 
 
 def _gpu() -> Iterator[Finding]:
-    from ghost_deblur_ros.device import has_gpu
+    """Runs each GPU path as the nodes do at start-up."""
+    from ghost_deblur_ros.deblur.restorer import Restorer
+    from ghost_deblur_ros.device import has_gpu, resolve_device
+    from ghost_deblur_ros.gate.gate import Gate
+    from ghost_deblur_ros.orchard.yolo import BUNDLED_MODEL, Yolo
+    from ghost_deblur_ros.settings import GateSettings
 
     if not has_gpu():
         yield NOTE, "torch finds no CUDA GPU, so everything runs on the CPU"
         return
-    yield OK, f"GPU: {import_module('torch').cuda.get_device_name()}"
-    problem = _import_problem("cupy")
-    yield (NOTE, f"CuPy: {problem}; the gate stays on the CPU without the `cuda` extra") if problem else (OK, "CuPy")
+    resolve_device("cuda")
+    cupy_cure = f"; the CuPy for this torch is cupy-cuda{str(import_module('torch').version.cuda).split('.')[0]}x"
+    parts: dict[str, Callable[[], str]] = {
+        "deblur": lambda: Restorer("auto", "cuda").description,
+        "gate": lambda: Gate(GateSettings(), "cuda").description,
+        "citrus": lambda: Yolo("", "cuda").description if BUNDLED_MODEL.exists() else "no model",
+    }
+    for name, describe in parts.items():
+        try:
+            text = describe()
+            level = NOTE if "CPU" in text else OK
+        except InputError as error:
+            level, text = FAULT, str(error)
+        yield level, f"{name}: {text}{cupy_cure if name == 'gate' and level != OK else ''}"
 
 
 def _ros() -> Iterator[Finding]:

@@ -9,7 +9,6 @@ import numpy as np
 
 from ghost_deblur_ros.cli.common import lines_out, origin_of, say, with_progress
 from ghost_deblur_ros.cli.outputs import DIAGNOSES
-from ghost_deblur_ros.device import resolve_device
 from ghost_deblur_ros.io.shots import Shot
 from ghost_deblur_ros.io.sources import open_source
 from ghost_deblur_ros.orchard.leaf_filters import FILTERS
@@ -25,7 +24,7 @@ def run(options: Namespace) -> None:
 
 
 def _diagnoses(shots: Iterator[Shot], model: str) -> Iterator[Record]:
-    classify, counts = LeafClassifier(model, resolve_device("auto")), Counter[str]()
+    classify, counts = LeafClassifier(model, "auto"), Counter[str]()
     for number, shot in enumerate(shots):
         if shot.frame is None:
             yield origin_of(number, shot) | {"error": shot.problem}

@@ -65,7 +65,8 @@ def _write_frames(source: Source, output: Path, restore: _GatedRestorer) -> None
     elif suffix in SUFFIXES:
         if source.count > 1:
             raise InputError(f"the input has {source.count} frames; write them to a folder or a video")
-        write_picture(output, *(frame.image for frame in _timed_frames(source, restore)))
+        (frame,) = _timed_frames(source, restore)
+        write_picture(output, frame.image, source.files[0] if source.files else None)
     elif suffix[1:].isalpha() or suffix in (".db3", ".m4v"):
         raise InputError(
             f"cannot write {suffix}; OUTPUT is a folder or ends in {', '.join([*sorted(SUFFIXES), *ENCODERS])}"
@@ -93,7 +94,7 @@ def _write_folder(shots: Iterator[Shot], output: Path, restore: _GatedRestorer) 
             if shot.file and image is shot.frame.image and stored_values(shot.file.read_bytes()).itemsize == 1:
                 shutil.copyfile(shot.file, folder / shot.file.name)  # encoding it again would change it
             else:
-                write_picture(folder / (shot.file.name if shot.file else f"{number:06d}.png"), image)
+                write_picture(folder / (shot.file.name if shot.file else f"{number:06d}.png"), image, shot.file)
 
 
 def _write_bag(path: Path, topics: list[str], output: Path, restore: _GatedRestorer) -> None:

@@ -1,5 +1,8 @@
 """Runs a restorer on a GPU: half precision, one CUDA graph per frame size, pixels converted on the device."""
 
+from collections.abc import Callable
+
+import cv2
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -7,9 +10,11 @@ from torch import Tensor, nn
 
 from ghost_deblur_ros.deblur.checkpoint import Checkpoint
 from ghost_deblur_ros.deblur.networks import load_for_inference
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.device import require_agreement
+from ghost_deblur_ros.frame import Array, probe_picture
 
 KEPT_SIZES = 2
+LEAST_AGREEMENT = 35.0  # dB; float16 keeps over 45
 
 
 class PixelNetwork(nn.Module):
@@ -74,3 +79,9 @@ class CudaEngine:
             recording.graph.replay()
         self._stream.synchronize()
         return recording.result.numpy().copy()
+
+
+def check_against_cpu(engine: Callable[[Array], Array], checkpoint: Checkpoint) -> None:
+    picture = probe_picture()
+    expected = PixelNetwork(checkpoint, torch.float32)(torch.from_numpy(picture)).numpy()
+    require_agreement(cv2.PSNR(engine(picture), expected) > LEAST_AGREEMENT)

@@ -9,10 +9,11 @@ import numpy as np
 
 from ghost_deblur_ros.deblur.checkpoint import Checkpoint, find_checkpoint
 from ghost_deblur_ros.deblur.cpu_engine import CpuEngine
-from ghost_deblur_ros.device import resolve_device
+from ghost_deblur_ros.device import OnGpuOrCpu
 from ghost_deblur_ros.frame import Array, check_image
 
 FRAME_PERIOD = 1 / 30
+TIMED_RUNS = 3
 
 
 class Engine(Protocol):
@@ -25,41 +26,58 @@ class Restorer:
     """`Restorer()(image)` takes uint8 BGR or mono of any size, and returns an array of the same shape."""
 
     def __init__(self, model: str | Path = "auto", device: str = "auto") -> None:
-        self.device, self._lock = resolve_device(device), threading.Lock()
-        if model != "auto":
-            self._load(model)
-        elif self.device == "cpu":
-            self._load("swift")
-        else:
-            self._load("ghost")
-            if not _keeps_up(self._engine):
-                self._load("swift")
+        self.model = str(model)
+        self._is_automatic = self._is_on_trial = model == "auto"
+        self._lock = threading.Lock()
+        self._runner = OnGpuOrCpu(device, "the deblur network", lambda: self._on_gpu("ghost"), self._on_cpu)
+
+    @property
+    def device(self) -> str:
+        return self._runner.device
 
     @property
     def description(self) -> str:
-        return f"{self.model} on {self._engine.description}"
+        return f"{self.model} on {self._runner.engine.description}"
 
     def __call__(self, image: Array) -> Array:
         check_image(image)
+        pixels = np.ascontiguousarray(image)
         with self._lock:
-            return self._engine(np.ascontiguousarray(image)).reshape(image.shape)
+            if self._is_on_trial:
+                self._runner.run(lambda engine: self._choose_model(engine, pixels))
+            return self._runner.run(lambda engine: engine(pixels)).reshape(image.shape)
 
-    def _load(self, model: str | Path) -> None:
-        self.model, self._engine = str(model), _open_engine(find_checkpoint(model, "restorer"), self.device)
+    def _choose_model(self, engine: Engine, image: Array) -> None:
+        """On the first frame, since only that tells the camera's size."""
+        self._is_on_trial = False
+        if self.device == "cuda" and not _keeps_up(engine, image):
+            self._runner.engine = self._on_gpu("swift")
+
+    def _on_gpu(self, automatic: str) -> Engine:
+        return _checked_cuda_engine(self._checkpoint(automatic))
+
+    def _on_cpu(self) -> Engine:
+        return CpuEngine(self._checkpoint("swift"))
+
+    def _checkpoint(self, automatic: str) -> Checkpoint:
+        if self._is_automatic:
+            self.model = automatic
+        return find_checkpoint(self.model, "restorer")
 
 
-def _open_engine(checkpoint: Checkpoint, device: str) -> Engine:
-    if device == "cpu":
-        return CpuEngine(checkpoint)
-    from ghost_deblur_ros.deblur.cuda_engine import CudaEngine
+def _checked_cuda_engine(checkpoint: Checkpoint) -> Engine:
+    from ghost_deblur_ros.deblur.cuda_engine import CudaEngine, check_against_cpu
 
-    return CudaEngine(checkpoint)
+    engine = CudaEngine(checkpoint)
+    check_against_cpu(engine, checkpoint)
+    return engine
 
 
-def _keeps_up(engine: Engine) -> bool:
-    frame, seconds = np.zeros((720, 1280, 3), np.uint8), []
-    for _ in range(5):
+def _keeps_up(engine: Engine, image: Array) -> bool:
+    engine(image)  # records the graph
+    seconds = []
+    for _ in range(TIMED_RUNS):
         start = time.perf_counter()
-        engine(frame)
+        engine(image)
         seconds.append(time.perf_counter() - start)
-    return bool(np.median(seconds[1:]) < FRAME_PERIOD)
+    return bool(np.median(seconds) < FRAME_PERIOD)

@@ -23,7 +23,7 @@ COLUMNS = (
     *("frame", "seconds", "sharpness", "threshold", "restored"),
     *(f"{name}_{side}" for name in PER_SIDE for side in SIDES),
     *DELAY_COLUMNS.values(),
-    *("markers_without_ms", "blurred", "cut_short"),
+    *("markers_without_ms", "blurred", "cut_short", "tags_rejected"),
 )
 HIGHLIGHTS = 4
 
@@ -40,6 +40,7 @@ class Comparison:
     def __init__(self, has_map: bool) -> None:
         self.locate, self.tracks = Locator(has_map), {side: FeatureTracks() for side in SIDES}
         self.ids = {side: Counter[str]() for side in SIDES}
+        self.rejected = Counter[str]()  # found without deblurring, and turned down by the second look
         self.counts: dict[str, dict[str, int]] = {side: {} for side in SIDES}
         self.highlights: list[Highlight] = []
         self._columns: dict[str, Any] = defaultdict(lambda: array("d"))
@@ -72,10 +73,10 @@ class Comparison:
         for side, outcome in outcomes.items():
             row |= {f"{key}_{side}": value for key, value in zip(PER_SIDE, self._values(side, outcome), strict=True)}
             self.counts[side] = outcome.record.get("counts", self.counts[side])
-        for column in COLUMNS:
-            self._columns[column].append(row.get(column, np.nan))
         if not any(outcome.dropped for outcome in outcomes.values()):
             self._compare(row, name, outcomes)
+        for column in COLUMNS:
+            self._columns[column].append(row.get(column, np.nan))
         return {key: value for key, value in row.items() if not np.isnan(value)}
 
     def _values(self, side: str, outcome: Outcome) -> tuple[float, ...]:
@@ -85,10 +86,14 @@ class Comparison:
         return tags, objects, self.tracks[side](outcome.image), outcome.dropped, *self.locate(record)
 
     def _compare(self, row: Record, name: str, outcomes: dict[str, Outcome]) -> None:
-        for side, outcome in outcomes.items():
-            self.ids[side].update(map(name_of, outcome.record["markers"]))
+        found = {side: Counter(map(name_of, outcome.record["markers"])) for side, outcome in outcomes.items()}
+        for side, names in found.items():
+            self.ids[side].update(names)
+        rejected = found["without"] - found["with"]
+        self.rejected.update(rejected)
+        row["tags_rejected"] = rejected.total()
         tags, objects, matches = np.nan_to_num([row[f"{key}_with"] - row[f"{key}_without"] for key in PER_SIDE[:3]])
-        gain = tags + objects, row["restored"], matches
+        gain = tags + rejected.total() + objects, row["restored"], matches
         heapq.heappush(self.highlights, Highlight(gain, row["frame"], name, outcomes))
         if len(self.highlights) > HIGHLIGHTS:
             heapq.heappop(self.highlights)

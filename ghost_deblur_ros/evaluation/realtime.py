@@ -48,10 +48,10 @@ class RealTime:
         self._deblur = DeblurStage(settings, _no_log) if restores_frames(settings) else None
         self._citrus = CitrusStage(settings, _no_log) if citrus else None
         self._restore = self._deblur.restorer if self._deblur else None
-        self.engine = self._restore.description if self._restore else ""
         self.played_rate = source.rate
         self._listen()
         self._run(source)
+        self.engine = self._restore.description if self._restore else ""
         self._spool.execute("CREATE INDEX by_number ON parts (number)")
 
     def __call__(self, frame: Frame, shot: Shot) -> Outcome:

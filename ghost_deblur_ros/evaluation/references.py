@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from ghost_deblur_ros.deblur.restorer import Restorer
-from ghost_deblur_ros.device import resolve_device
 from ghost_deblur_ros.evaluation.boxes import LEAST_SCORE, BoxScore, labels_for_classes
 from ghost_deblur_ros.evaluation.quality import SevenMetrics, band_of, psnr, ssim
 from ghost_deblur_ros.evaluation.statistics import mean_with_interval, paired_p
@@ -48,7 +47,7 @@ class BoxTable:
 
     def __init__(self, settings: Settings, first_picture: Path) -> None:
         self._min_score = settings.citrus.min_score
-        self._detect = CitrusDetector(replace(settings.citrus, min_score=LEAST_SCORE), resolve_device(settings.device))
+        self._detect = CitrusDetector(replace(settings.citrus, min_score=LEAST_SCORE), settings.device)
         self._labels = labels_for_classes(class_names(first_picture.parent), list(self._detect.names.values()))
         self._scores: dict[str, BoxScore] = defaultdict(lambda: BoxScore(self._labels))
 
@@ -67,15 +66,15 @@ class QualityTable:
     """Each model restores every picture here, whatever the gate says."""
 
     def __init__(self, settings: Settings, others: Sequence[str], pairs: int, scored: int, download: bool) -> None:
-        restorers = [Restorer(model, settings.device) for model in (settings.model, *others)]
-        self._restorers = {restorer.model: restorer for restorer in restorers}
+        self._restorers = [Restorer(model, settings.device) for model in (settings.model, *others)]
         self._scored = set(np.linspace(0, pairs - 1, min(scored, pairs)).round().astype(int).tolist())
         self._seven = SevenMetrics(download) if scored else None
         self._values: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
 
     def add(self, number: int, blurred: Array, sharp: Array) -> dict[str, Array]:
         """Returns the blurred picture and each model's, by name."""
-        pictures = {"blurred": blurred} | {model: restore(blurred) for model, restore in self._restorers.items()}
+        restored = [(restore(blurred), restore.model) for restore in self._restorers]  # `auto` has chosen by then
+        pictures = {"blurred": blurred} | {model: image for image, model in restored}
         for name, image in pictures.items():
             values = {"PSNR": psnr(image, sharp), "SSIM": ssim(image, sharp)}
             for metric, value in (

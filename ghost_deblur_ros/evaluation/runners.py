@@ -20,7 +20,10 @@ class Outcome:
 class Unhurried:
     def __init__(self, settings: Settings, citrus: bool) -> None:
         self._pipeline = Pipeline(settings, citrus=citrus)
-        self.engine = self._pipeline.restorer.description if self._pipeline.restorer else ""
+
+    @property
+    def engine(self) -> str:
+        return self._pipeline.restorer.description if self._pipeline.restorer else ""
 
     def __call__(self, frame: Frame, shot: Shot) -> Outcome:
         result = self._pipeline(frame.image, shot.camera, frame.stamp_ns)

@@ -12,11 +12,17 @@ def summarise(comparison: Comparison, truth: Array | None, curve: Curve | None) 
     ids = sorted(
         comparison.ids["with"] | comparison.ids["without"], key=lambda name: (name.partition(":")[0], len(name), name)
     )
+    rejected = comparison["tags_rejected"]
     return {
         "frames": len(comparison["frame"]),
         "compared": int(comparison.both_answered.sum()),
         "restored": int(comparison["restored"].sum()),
         **{side: _of_side(comparison, side, truth) for side in SIDES},
+        "rejected": {
+            "tags": comparison.rejected.total(),
+            "frames_with_no_other_tag": int(((rejected > 0) & (rejected == comparison["tags_without"])).sum()),
+            "by_id": {name: comparison.rejected[name] for name in ids if name in comparison.rejected},
+        },
         "detections_by_id": {name: {side: comparison.ids[side][name] for side in SIDES} for name in ids},
         "delay_ms": {
             stage: figures for stage, column in DELAY_COLUMNS.items() if (figures := _spread(comparison[column]))
@@ -39,9 +45,7 @@ def _gain(summary: Record, frames: str) -> str:
     without, ours = summary["without"], summary["with"]
     when = "In real time on this machine, with" if summary["realtime"] else "With"
     if without["tags"] or ours["tags"]:
-        now, before = ours["frames_with_a_tag"], without["frames_with_a_tag"]
-        seen = f", and {now:,} of them showed a tag instead of {before:,}" * (now != before)
-        return f"{when} deblurring, {frames} gave {_change(ours['tags'], without['tags'], 'tag detection')}{seen}."
+        return f"{when} deblurring, {frames} gave {_tag_gain(without, ours, summary['rejected'])}"
     if summary["boxes"]:
         *_, before, after = (list(classes.values())[-1]["mAP50-95"] for classes in summary["boxes"].values())
         return f"{when} deblurring, mAP50-95 over {frames} is {after:.3f} instead of {before:.3f}."
@@ -52,6 +56,17 @@ def _gain(summary: Record, frames: str) -> str:
         return f"{when} deblurring, {frames} gave {_change(ours['objects'], without['objects'], 'fruit detection')}."
     matches = _change(ours["feature_matches"], without["feature_matches"], "feature match")
     return f"No tag of {', '.join(summary['families'])} was found; {when.lower()} deblurring, {frames} gave {matches}."
+
+
+def _tag_gain(without: Record, ours: Record, rejected: Record) -> str:
+    """A stock detection that fails our checks is likely a phantom, so losing it is no loss."""
+    now = ours["frames_with_a_tag"]
+    before = without["frames_with_a_tag"] - rejected["frames_with_no_other_tag"]
+    gain = _change(ours["tags"], without["tags"] - rejected["tags"], "tag detection")
+    seen = f", and {now:,} of them showed a tag instead of {before:,}" if now != before else ""
+    if not rejected["tags"]:
+        return f"{gain}{seen}."
+    return f"{gain}{seen}. Not counted: {_counted(rejected['tags'], 'stock detection')} that failed our checks."
 
 
 def _counted(count: int, noun: str) -> str:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.gate.energies import TILE
+from ghost_deblur_ros.device import require_agreement
+from ghost_deblur_ros.frame import Array, probe_picture
+from ghost_deblur_ros.gate.energies import TILE, CpuMeter
 
 KERNEL = Path(__file__).with_name("energies.cu")
 SUMS, THREADS = 10, 64
@@ -55,3 +56,9 @@ class CudaMeter:
         return self._launch(
             grid, np.ascontiguousarray(image), (height, width, channels, binning, columns), (rows, columns, SUMS)
         )
+
+
+def checked(meter: CudaMeter) -> CudaMeter:
+    picture = probe_picture()
+    require_agreement(np.allclose(meter.tile_energies(picture, 1), CpuMeter().tile_energies(picture, 1), rtol=1e-3))
+    return meter

@@ -11,9 +11,9 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from ghost_deblur_ros.device import resolve_device
+from ghost_deblur_ros.device import OnGpuOrCpu, resolve_device
 from ghost_deblur_ros.frame import Array, to_grey
-from ghost_deblur_ros.gate.cuda_meter import CudaMeter, cupy_launch
+from ghost_deblur_ros.gate.cuda_meter import CudaMeter, checked, cupy_launch
 from ghost_deblur_ros.gate.energies import CpuMeter
 from ghost_deblur_ros.gate.learned import LearnedGate
 from ghost_deblur_ros.gate.noise import noise_sigma
@@ -43,14 +43,17 @@ class Gate:
     def __init__(self, settings: GateSettings, device: str = "auto") -> None:
         self.settings = settings
         self._learned = LearnedGate(settings.model) if settings.method == "learned" or settings.model else None
-        self._meter: CpuMeter | CudaMeter = CpuMeter()
-        self.description = self._meter.description
-        if resolve_device(device) == "cuda":
-            if find_spec("cupy"):
-                self._meter = CudaMeter(cupy_launch())
-                self.description = self._meter.description
-            else:
-                self.description += " (install CuPy for the GPU)"
+        self._lacks_cupy = resolve_device(device) == "cuda" and not find_spec("cupy")
+        self._meter = OnGpuOrCpu[CpuMeter | CudaMeter](
+            "cpu" if self._lacks_cupy else device,
+            "the gate's CuPy kernel",
+            lambda: checked(CudaMeter(cupy_launch())),
+            CpuMeter,
+        )
+
+    @property
+    def description(self) -> str:
+        return self._meter.engine.description + (" (install CuPy for the GPU)" if self._lacks_cupy else "")
 
     def __call__(self, image: Array) -> Verdict:
         settings = self.settings
@@ -61,10 +64,10 @@ class Gate:
                 100 * settings.sensitivity / (1 + settings.sensitivity),
             )
         elif settings.threshold:
-            sharpness, threshold = self._meter.laplacian_variance(image), settings.threshold
+            sharpness, threshold = self._meter.run(lambda meter: meter.laplacian_variance(image)), settings.threshold
         else:
             binning, smallness = -(-max(image.shape) // WORKING_SIDE), max(SMALL_SIDE / max(image.shape), 1)
-            energies = self._meter.tile_energies(image, binning)
+            energies = self._meter.run(lambda meter: meter.tile_energies(image, binning))
             sharpness = edge_sharpness(energies, lambda: noise_sigma(to_grey(image)) / binning)
             threshold = AUTOMATIC_THRESHOLD * settings.sensitivity * min(smallness**0.7, 1.7)
         return Verdict(

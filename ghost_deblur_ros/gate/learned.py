@@ -15,14 +15,14 @@ WORKING_SIDE = 1280  # larger frames are shrunk: their lenses are not sharp to t
 
 class LearnedGate:
     def __init__(self, model: str = "") -> None:
-        self._session = onnx_runtime.open_named("gate.model", model, WEIGHTS / "gate.onnx")
-        if onnx_runtime.metadata_of(self._session).get("task") != "gate":
+        self._model = onnx_runtime.NamedModel("gate.model", model, WEIGHTS / "gate.onnx")
+        if self._model.metadata.get("task") != "gate":
             raise InputError(f"gate.model: {model} was not made by `ghost-deblur train gate`")
 
     def __call__(self, image: Array) -> float:
         """The probability that the frame is blurred."""
         crops, noise = evidence_of(image)
-        return float(self._session.run(None, {"crops": crops, "noise": np.array([noise], np.float32)})[0][0])
+        return float(self._model(crops=crops, noise=np.array([noise], np.float32))[0])
 
 
 def evidence_of(image: Array) -> tuple[Array, float]:

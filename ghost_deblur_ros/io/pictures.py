@@ -12,10 +12,13 @@ from PIL import Image, UnidentifiedImageError
 
 from ghost_deblur_ros.errors import InputError
 from ghost_deblur_ros.files import atomic
-from ghost_deblur_ros.frame import LONGEST_SIDE, Array, check_size, to_bgr, to_grey
+from ghost_deblur_ros.frame import LONGEST_SIDE, Array, check_size, is_mono, to_bgr, to_grey
 from ghost_deblur_ros.io.bit_depth import BitDepth
 
 SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+EXIF_SUFFIXES = {".jpeg", ".jpg", ".png", ".webp"}
+ORIENTATION_TAG = 0x0112
+JPEG_QUALITY = 95  # as OpenCV's
 SIDECAR_SUFFIXES = {".csv", ".db", ".ini", ".json", ".jsonl", ".md", ".txt", ".xml", ".xmp", ".yaml", ".yml"}
 
 
@@ -85,8 +88,24 @@ def read_picture(path: Path) -> Array:
         raise InputError(f"{path}: {error}") from error
 
 
-def write_picture(path: Path, image: Array) -> None:
+def write_picture(path: Path, image: Array, original: Path | None = None) -> None:
+    """Keeps the original's EXIF, since a survey photo is of little use without its time, position and lens."""
     suffix = path.suffix.lower()
     image = to_grey(image) if suffix == ".pgm" else to_bgr(image) if suffix == ".ppm" else image
+    exif = _upright_exif(original) if original and suffix in EXIF_SUFFIXES else None
     with atomic(path) as partial:
-        partial.write_bytes(cv2.imencode(suffix, image)[1].tobytes())
+        if exif:
+            pixels = to_grey(image) if is_mono(image) else image[..., ::-1]
+            Image.fromarray(pixels).save(partial, exif=exif, quality=JPEG_QUALITY, lossless=True)
+        else:
+            partial.write_bytes(cv2.imencode(suffix, image)[1].tobytes())
+
+
+def _upright_exif(path: Path) -> bytes:
+    """Reading has turned the pixels already."""
+    with Image.open(path) as picture:
+        if "exif" not in picture.info:
+            return b""
+        exif = picture.getexif()
+        exif.pop(ORIENTATION_TAG, None)
+        return exif.tobytes()

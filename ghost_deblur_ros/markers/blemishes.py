@@ -16,6 +16,7 @@ from ghost_deblur_ros.markers.pattern_fit import fit_pattern
 from ghost_deblur_ros.markers.reblur import covered_cells, explained_share, unexplained
 
 BLEMISH, BLEMISH_EXTENT = 0.33, 0.25  # unexplained share of the contrast at which a blemish starts, and ends
+CLEAN = 0.17  # the same, under which nothing else lies on a marker
 BURNT_OUT = 235  # grey level
 WIDE_BORDER_PURITY = -0.05  # by which a grid of two more cells must fit better, for a wide border to be considered
 WIDE_BORDER_EXPLAINED = -0.15  # and by which it must then explain more; the outline was drawn to suit the narrow one
@@ -54,4 +55,16 @@ def _is_ambiguous(marker: Marker, grey: Array) -> bool:
     layout = family(marker.family)
     pattern = layout.pattern(marker.id)
     misfit = unexplained(grey, marker.outline, pattern)
-    return misfit.max() > BLEMISH and words_that_fit(layout, pattern, ~covered_cells(misfit > BLEMISH_EXTENT)) > 1
+    if misfit.max() < BLEMISH or words_that_fit(layout, pattern, ~covered_cells(misfit > BLEMISH_EXTENT)) == 1:
+        return False
+    corner = _worst_corner(misfit, layout.cells)  # a screw there hides no more than its own cell
+    if unexplained(grey, marker.outline, pattern, corner).max() > CLEAN:
+        return True
+    return words_that_fit(layout, pattern, ~corner) > 1
+
+
+def _worst_corner(misfit: Array, cells: int) -> Array:
+    """(cells, cells), true on the border's corner and the payload's."""
+    half = len(misfit) // 2
+    turns = max(range(4), key=lambda turns: np.square(np.rot90(misfit, turns)[:half, :half]).sum())
+    return np.rot90(np.pad(np.ones((2, 2), bool), (0, cells - 2)), -turns)

@@ -9,6 +9,7 @@ from ghost_deblur_ros.frame import Array
 from ghost_deblur_ros.geometry import corners_of_lines
 
 ALONG, ACROSS = np.linspace(0.15, 0.85, 8), np.linspace(-1, 1, 25)
+MOST_SPREAD = 1.0  # px by which ink or light may move all edges alike, and it is no misfit
 
 
 class Edges(NamedTuple):
@@ -40,7 +41,7 @@ def measure_edges(grey: Array, quads: Array, cells: Array) -> Edges:
 
     step = reach * (ACROSS[1] - ACROSS[0])
     widths = rises.sum((2, 3)) ** 2 / weights.sum((2, 3)) / len(ALONG) * step
-    spread = offsets.mean((1, 2), keepdims=True)  # of ink or light, which moves all edges alike
+    spread = offsets.mean((1, 2), keepdims=True).clip(-MOST_SPREAD, MOST_SPREAD)
     return Edges(refined, widths, _worst_side(offsets - spread), _worst_side(offsets - intercept - slope * ALONG))
 
 

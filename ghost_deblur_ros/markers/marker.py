@@ -33,7 +33,7 @@ class Marker:
     source: Source = "raw"  # "raw" if the stock detector finds it without any restoration
     edge_width: float = 0.0  # px from black to white across its softest raw edge, if a stock detector found it
     blur: Blur | None = None  # if the corners are the second look's
-    misfit: float = 0.0  # px by which its worst side misses the raw edge
+    misfit: float = 0.0  # px by which its worst side missed the raw edge, if a stock detector found it
     doubt: float = 0.0  # px, one standard deviation that a blemish adds to its corners
 
     @property

@@ -10,7 +10,6 @@ from ghost_deblur_ros.markers.cells import straightened
 PER_CELL, REACH = 4, 3  # samples; the blur may spread light by three quarters of a cell
 COARSE_PER_CELL, LONG_REACH, RIM = 3, 4, 2  # samples, for longer blur, with two thirds of a cell around the marker
 MOST_AVERAGING = 4
-CORNER_REACH = 2.0  # cells
 DARKEST = 0.15  # of white; keeps the weights of black samples finite
 
 
@@ -24,10 +23,10 @@ def explained_share(grey: Array, outline: Array, pattern: Array) -> float:
     return float(1 - rest @ rest / (seen @ seen)) if seen.any() else 0.0
 
 
-def unexplained(grey: Array, outline: Array, pattern: Array) -> Array:
+def unexplained(grey: Array, outline: Array, pattern: Array, ignored: Array | None = None) -> Array:
     """What neither blur nor a slope of light explains, in shares of the marker's contrast.
 
-    It has COARSE_PER_CELL samples for each cell, and RIM more on each side.
+    It has COARSE_PER_CELL samples for each cell, and RIM more on each side. `ignored` cells take their rim with them.
     """
     on_marker = len(pattern) * COARSE_PER_CELL
     side = on_marker + 2 * RIM
@@ -35,7 +34,9 @@ def unexplained(grey: Array, outline: Array, pattern: Array) -> Array:
     paper = scaled(outline, side / on_marker)
     (fine,) = straightened([grey], paper[None], side * averaging)
     places = transformed(homography(UNIT_SQUARE * side - 0.5, paper), np.mgrid[:side, :side].T)
-    in_view = ((places > averaging) & (places < np.array(grey.shape[::-1]) - 1 - averaging)).all(2)
+    counts = ((places > averaging) & (places < np.array(grey.shape[::-1]) - 1 - averaging)).all(2)
+    if ignored is not None:
+        counts &= ~np.pad(ignored.repeat(COARSE_PER_CELL, 0).repeat(COARSE_PER_CELL, 1), RIM, "edge")
     seen = cv2.resize(fine.astype(np.float32), (side, side), interpolation=cv2.INTER_AREA)
     seen /= max(np.percentile(seen, 95), 1)
 
@@ -43,24 +44,21 @@ def unexplained(grey: Array, outline: Array, pattern: Array) -> Array:
     slopes = (np.mgrid[:side, :side].reshape(2, -1) / side - 0.5) * shifted[:, shifted.shape[1] // 2]
     lighting = np.column_stack([np.ones(side * side), *slopes])
     # Blur mixes light, which is about the square of a grey level. The weights make errors count in grey levels again.
-    weights = (in_view / (cv2.blur(seen, (5, 5)) + DARKEST)).ravel()
+    weights = (counts / (cv2.blur(seen, (5, 5)) + DARKEST)).ravel()
     parts = np.hstack([shifted, lighting, -lighting])
     light = parts @ _best_shares(parts * weights[:, None], seen.ravel() ** 2 * weights)
     expected = np.sqrt(light.clip(0)).reshape(side, side)
     black, white = np.percentile(expected, [5, 95])
-    return np.abs(cv2.blur((seen - expected) * in_view, (2, 2))) / max(white - black, 1e-3)
+    return np.abs(cv2.blur((seen - expected) * counts, (2, 2))) / max(white - black, 1e-3)
 
 
 def covered_cells(is_covered: Array) -> Array:
     """(cells, cells): those that a blemish at these samples of `unexplained` may hide.
 
     A cover can look just like a cell. So all between the samples counts, and the way to the middle too, as a finger
-    shows best on the rim. Only a dot on one corner is taken for no more than it shows.
+    shows best on the rim.
     """
-    points = np.argwhere(is_covered)[:, ::-1]
-    corners = RIM - 0.5 + UNIT_SQUARE * (len(is_covered) - 2 * RIM)
-    if np.abs(points[:, None] - corners).max((0, 2)).min() > CORNER_REACH * COARSE_PER_CELL:
-        points = np.vstack([points, np.array(is_covered.shape) // 2])
+    points = np.vstack([np.argwhere(is_covered)[:, ::-1], np.array(is_covered.shape) // 2])
     hull = np.zeros(is_covered.shape, np.uint8)
     cv2.fillConvexPoly(hull, cv2.convexHull(points.astype(np.int32)), 1)
     cells = (len(hull) - 2 * RIM) // COARSE_PER_CELL

@@ -15,7 +15,9 @@ from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.markers.pattern_fit import fit_pattern
 
-USUAL_MISFIT, USUAL_MISFIT_PER_SIDE = 0.3, 0.007  # px; clean edges stay within the larger of the two
+USUAL_MISFIT_PER_SIDE, USUAL_MISFITS = 0.007, (0.3, 0.8)  # of clean, sharp edges; its least and most in px
+USUAL_MISFIT_PER_WIDTH = 0.15  # of blurred ones
+NEAR_THE_EDGE = 2  # px from the frame's, which the stock detectors take for the marker's
 SHARP_SMEAR = 0.08  # beyond it, the second look knows the edges better than the raw pixels do
 SHARP_WIDTH, SHARP_WIDTH_PER_SIDE = 1.5, 0.06  # px; the same for a stock detection, as their sum
 DOUBT_PER_MISFIT = 2.0
@@ -26,37 +28,43 @@ MOST_FITS_IN_A_HURRY = 2  # of 0.8 ms each; further markers keep their corners, 
 
 def with_true_corners(grey: Array, markers: list[Marker], hurry: bool) -> list[Marker]:
     """Each marker, fitted afresh if its corners miss its edges, or else with their doubt."""
-    unsure = [each for each in markers if (each.blur.smear < SHARP_SMEAR if each.blur else _is_suspect(each, grey))]
+    unsure = [
+        marker
+        for marker in markers
+        if (marker.blur.smear < SHARP_SMEAR if marker.blur else _is_suspect(marker, marker.misfit, grey))
+    ]
     if not unsure:
         return markers
     cells = np.array([family(marker.family).corner_cells for marker in unsure])
     edges = measure_edges(grey, stacked([marker.corners for marker in unsure]), cells)
     # Motion widens opposite edges alike, and a blemish only one of them.
     widths = np.minimum(edges.widths[:, :2], edges.widths[:, 2:]).max(1).tolist()
-    mended: dict[Marker, Marker] = {}
+    measured = zip(unsure, edges.given_misfits.tolist(), widths, strict=True)
+    mended = {}
     fits_left = MOST_FITS_IN_A_HURRY if hurry else len(unsure)
-    for index in np.argsort(-edges.given_misfits).tolist():
-        marker = replace(unsure[index], misfit=float(edges.given_misfits[index]))
-        if not _is_suspect(marker, grey):
+    for marker, misfit, width in sorted(measured, key=lambda each: -each[1]):
+        if not _is_suspect(marker, misfit, grey):
             continue
-        is_sharp = marker.blur is not None or widths[index] < SHARP_WIDTH + SHARP_WIDTH_PER_SIDE * marker.side
-        mended[unsure[index]] = marker = replace(marker, doubt=DOUBT_PER_MISFIT * marker.misfit)
+        is_sharp = marker.blur is not None or width < SHARP_WIDTH + SHARP_WIDTH_PER_SIDE * marker.side
+        if not is_sharp:
+            misfit = max(misfit - USUAL_MISFIT_PER_WIDTH * width, 0)
+        mended[marker] = replace(marker, doubt=DOUBT_PER_MISFIT * misfit)
         if is_sharp and fits_left:
             fits_left -= 1
-            mended[unsure[index]] = _fitted(grey, marker)
+            mended[marker] = _fitted(grey, marker) or mended[marker]
     return [mended.get(marker, marker) for marker in markers]
 
 
-def _is_suspect(marker: Marker, grey: Array) -> bool:
-    if marker.misfit > max(USUAL_MISFIT, USUAL_MISFIT_PER_SIDE * marker.side):
+def _is_suspect(marker: Marker, misfit: float, grey: Array) -> bool:
+    least, most = USUAL_MISFITS
+    if misfit > min(max(USUAL_MISFIT_PER_SIDE * marker.side, least), most):
         return True
     xs, ys = marker.corners.T.tolist()
-    return min(*xs, *ys, grey.shape[1] - 1 - max(xs), grey.shape[0] - 1 - max(ys)) < 2
+    return min(*xs, *ys, grey.shape[1] - 1 - max(xs), grey.shape[0] - 1 - max(ys)) < NEAR_THE_EDGE
 
 
-def _fitted(grey: Array, marker: Marker) -> Marker:
-    fit = fit_pattern(grey, marker)
-    if fit is None:
-        return marker
+def _fitted(grey: Array, marker: Marker) -> Marker | None:
+    if not (fit := fit_pattern(grey, marker)):
+        return None
     doubt = math.hypot(DOUBT_PER_FIT_ERROR * fit.corner_error, DOUBT_PER_SPREAD * fit.spread)
     return replace(marker, corners=fit.corners, edge_width=fit.edge_width, blur=None, doubt=doubt)

@@ -30,14 +30,14 @@ class LeafClassifier:
     """For pictures that one leaf fills."""
 
     def __init__(self, model: str = "", device: str = "cpu") -> None:
-        self._session = onnx_runtime.open_named("leaf.model", model, WEIGHTS / "leaf.onnx", device)
-        metadata = onnx_runtime.metadata_of(self._session)
+        self._model = onnx_runtime.NamedModel("leaf.model", model, WEIGHTS / "leaf.onnx", device)
+        metadata = self._model.metadata
         if metadata.get("task") != "leaf":
             raise InputError(f"leaf.model: {model} was not made by `ghost-deblur train leaf`")
         self._names, self._side, self._filter = json.loads(metadata["names"]), int(metadata["side"]), metadata["filter"]
 
     def __call__(self, image: Array) -> Diagnosis:
-        probabilities = self._session.run(None, {"pixels": prepared(image, self._side, self._filter)[None]})[0][0]
+        probabilities = self._model(pixels=prepared(image, self._side, self._filter)[None])[0]
         order = np.argsort(fuzzy_ranks(probabilities))
         return Diagnosis({self._names[kind]: float(probabilities[:, kind].mean()) for kind in order})
 

@@ -1,5 +1,6 @@
 """The mean of slightly rotated copies of a (B, C, H, W) tensor: DFRCP's fuzzy features."""
 
+import logging
 from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.util import find_spec
@@ -11,6 +12,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ghost_deblur_ros.device import require_agreement
+from ghost_deblur_ros.errors import described
+from ghost_deblur_ros.frame import probe_picture
+
 KERNEL = Path(__file__).with_name("rotation.cu")
 THREADS = 256
 
@@ -20,9 +25,25 @@ Launch = Callable[[Tensor, Tensor, Tensor, bool], None]
 
 def rotated_mean(features: Tensor, degrees: Sequence[float]) -> Tensor:
     """Each copy turns about the centre and is resampled bilinearly; the edge pixels continue outwards."""
-    if features.is_cuda and find_spec("cupy") and not torch.onnx.is_in_onnx_export():
-        return with_kernel(features, degrees, _cupy_launch)
+    if features.is_cuda and not torch.onnx.is_in_onnx_export() and (launch := _gpu_launch()):
+        return with_kernel(features, degrees, launch)
     return with_torch(features, degrees)
+
+
+@cache
+def _gpu_launch() -> Launch | None:
+    """None without a CuPy that works."""
+
+    if not find_spec("cupy"):
+        return None
+    features = torch.from_numpy(probe_picture()).permute(2, 0, 1)[None].float()
+    try:
+        on_gpu = with_kernel(features.cuda(), (-5, 5), _cupy_launch).cpu()
+        require_agreement(torch.allclose(on_gpu, with_torch(features, (-5, 5)), atol=0.1))
+    except Exception as error:  # CuPy's errors share no base class
+        logging.getLogger(__name__).warning("the CuPy kernel fails, so torch takes over: %s", described(error))
+        return None
+    return _cupy_launch
 
 
 def with_torch(features: Tensor, degrees: Sequence[float]) -> Tensor:

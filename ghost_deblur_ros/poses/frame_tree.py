@@ -1,18 +1,21 @@
 """The robot's frames, as TF gives them. tf2_ros is not among ROS's pip wheels, and only look-ups are needed."""
 
 import threading
-from collections import deque
+from bisect import bisect_left, insort
+from operator import itemgetter
 
 from ghost_deblur_ros.rigid import Pose, rotations
 
-KEPT_SAMPLES, LONGEST_GAP_NS, TIME_JUMP_NS = 500, 100_000_000, 10**9
+KEPT_SAMPLES, TIME_JUMP_NS = 500, 10**9
+SAME_TIME_NS = 100_000  # stamps that have passed through a float
+LONGEST_GAP_NS = 200_000_000  # between two samples of a link that has moved
 
 
 class FrameTree:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._fixed: dict[str, tuple[str, Pose]] = {}
-        self._moving: dict[str, deque[tuple[int, str, Pose]]] = {}
+        self._moving: dict[str, list[tuple[int, str, Pose]]] = {}
 
     def add(self, parent: str, child: str, pose: Pose, stamp_ns: int | None = None) -> None:
         """Without a stamp, the link is fixed."""
@@ -21,13 +24,14 @@ class FrameTree:
             if stamp_ns is None:
                 self._fixed[child] = parent, pose
                 return
-            samples = self._moving.setdefault(child, deque(maxlen=KEPT_SAMPLES))
+            samples = self._moving.setdefault(child, [])
             if samples and stamp_ns < samples[-1][0] - TIME_JUMP_NS:  # a bag has looped
                 samples.clear()
-            samples.append((stamp_ns, parent, pose))
+            insort(samples, (stamp_ns, parent, pose), key=itemgetter(0))
+            del samples[:-KEPT_SAMPLES]
 
-    def lookup(self, target: str, source: str, stamp_ns: int) -> Pose | None:
-        """`source` in `target`, or None if they are not linked at that time."""
+    def lookup(self, target: str, source: str, stamp_ns: int | None) -> Pose | None:
+        """`source` in `target`, or None if TF does not tell for that very time. No stamp takes the latest."""
         with self._lock:
             from_source, from_target = (
                 self._ancestors(source.lstrip("/"), stamp_ns),
@@ -36,7 +40,7 @@ class FrameTree:
         common = next((frame for frame in from_source if frame in from_target), None)
         return None if common is None else from_target[common].inverse() @ from_source[common]
 
-    def _ancestors(self, frame: str, stamp_ns: int) -> dict[str, Pose]:
+    def _ancestors(self, frame: str, stamp_ns: int | None) -> dict[str, Pose]:
         """The frame's pose in itself and in each frame above it."""
         poses = {frame: Pose()}
         while (link := self._fixed.get(frame) or self._link_at(frame, stamp_ns)) and link[0] not in poses:
@@ -44,12 +48,19 @@ class FrameTree:
             frame = link[0]
         return poses
 
-    def _link_at(self, child: str, stamp_ns: int) -> tuple[str, Pose] | None:
-        near = [sample for sample in self._moving.get(child, ()) if abs(sample[0] - stamp_ns) <= LONGEST_GAP_NS]
-        before = max((sample for sample in near if sample[0] <= stamp_ns), key=lambda sample: sample[0], default=None)
-        after = min((sample for sample in near if sample[0] > stamp_ns), key=lambda sample: sample[0], default=None)
-        if before is None or after is None:
-            nearest = before or after
-            return nearest[1:] if nearest else None
-        step = after[2].minus(before[2]) * (stamp_ns - before[0]) / (after[0] - before[0])
-        return before[1], Pose(rotations(step[3:]) @ before[2].rotation, before[2].position + step[:3])
+    def _link_at(self, child: str, stamp_ns: int | None) -> tuple[str, Pose] | None:
+        if not (samples := self._moving.get(child)):
+            return None
+        if stamp_ns is None:
+            return samples[-1][1:]
+        after = bisect_left(samples, stamp_ns - SAME_TIME_NS, key=itemgetter(0))
+        if after < len(samples) and samples[after][0] <= stamp_ns + SAME_TIME_NS:
+            return samples[after][1:]
+        if not 0 < after < len(samples):
+            return None
+        (start_ns, parent, start), (end_ns, later_parent, end) = samples[after - 1], samples[after]
+        step = end.minus(start)
+        if parent != later_parent or (end_ns - start_ns > LONGEST_GAP_NS and abs(step).max() > 1e-9):
+            return None
+        step = step * (stamp_ns - start_ns) / (end_ns - start_ns)
+        return parent, Pose(rotations(step[3:]) @ start.rotation, start.position + step[:3])

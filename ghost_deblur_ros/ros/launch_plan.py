@@ -83,7 +83,8 @@ def plan(arguments: Mapping[str, str]) -> list[Process]:
         changes["camera.info_topic"] = _absolute(given["camera_info"])
     settings = load_settings(options.params_file, changes)
     if not options.remote_deblur:  # a deblur node that respawns would repeat these errors for ever
-        resolve_device(settings.device)
+        if settings.device == "cuda":
+            resolve_device(settings.device)
         if settings.model != "auto":
             find_checkpoint(settings.model, "restorer")
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from std_msgs.msg import String
 
-from ghost_deblur_ros.device import resolve_device
 from ghost_deblur_ros.frame import Frame
 from ghost_deblur_ros.orchard.leaves import LeafClassifier
 from ghost_deblur_ros.ros.calibration import Calibrations
@@ -23,7 +22,7 @@ class LeafNode(StageNode[Stage]):
 
     def __init__(self, **options: Any) -> None:
         super().__init__("leaf", partial(Stage, "leaf"), **options)
-        self._classify = LeafClassifier(self.settings.leaf.model, resolve_device(self.settings.device))
+        self._classify = LeafClassifier(self.settings.leaf.model, self.settings.device)
 
     def connect(self, stream: Stream, calibrations: Calibrations) -> None:
         self._json = self.create_publisher(String, "leaf_json", QUEUE_DEPTH)

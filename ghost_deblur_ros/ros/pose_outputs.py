@@ -4,12 +4,14 @@ from functools import partial
 from typing import Any
 
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
+from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
 from ghost_deblur_ros.frame import Frame
 from ghost_deblur_ros.io.encodings import stamp_ns
-from ghost_deblur_ros.poses.estimator import Poses, Target
+from ghost_deblur_ros.poses.estimator import Poses
 from ghost_deblur_ros.poses.frame_tree import FrameTree
+from ghost_deblur_ros.poses.transform_queue import TransformQueue
 from ghost_deblur_ros.rigid import Pose
 from ghost_deblur_ros.ros import messages
 from ghost_deblur_ros.ros.optional_messages import tag_poses
@@ -37,6 +39,10 @@ class PoseOutputs:
         if self._tf2 and (has_world or self._settings.landing_frame):
             node.create_subscription(self._tf2.TFMessage, "/tf", partial(self._hear_tf, False), TF_DEPTH)
             node.create_subscription(self._tf2.TFMessage, "/tf_static", partial(self._hear_tf, True), LATCHED)
+        self._for_pose = TransformQueue(self._tree, self._settings.base_frame, partial(self._warn, "map.base_frame"))
+        self._for_landing = TransformQueue(
+            self._tree, self._settings.landing_frame, partial(self._warn, "map.landing_frame")
+        )
 
     def publish(self, frame: Frame, poses: Poses) -> None:
         header, unique = messages.header_of(frame), [target for target in poses.targets if target.unique]
@@ -49,34 +55,29 @@ class PoseOutputs:
                 messages.transform_message(header, self._prefix + each.name, each.estimate.pose) for each in unique
             ]
             self._tf.publish(self._tf2.TFMessage(transforms=transforms))
-        if poses.world:
-            self._publish_pose(frame, poses.world.pose)
+        if poses.targets and not frame.frame_id:
+            problem = "the images have an empty frame_id, so TF can neither place their tags nor link the camera"
+            self._node.health.warn("frame_id", f"{problem}; set it in the camera's driver", repeat=False)
+        if poses.world and frame.frame_id:
+            self._for_pose.add(frame.frame_id, frame.stamp_ns, partial(self._publish_pose, header, poses.world.pose))
         for target in unique:
-            if target.name == self._settings.landing_target:
-                self._publish_landing_target(frame, target)
+            if target.name == self._settings.landing_target and (frame.frame_id or not self._settings.landing_frame):
+                send = partial(self._publish_landing_target, header, target.estimate.pose)
+                self._for_landing.add(frame.frame_id, frame.stamp_ns, send)
 
-    def _publish_pose(self, frame: Frame, map_in_camera: Pose) -> None:
-        if self._pose and (camera_in_base := self._camera_in(self._settings.base_frame, frame, "map.base_frame")):
-            message = PoseWithCovarianceStamped(header=messages.header_of(frame))
-            message.header.frame_id = self._settings.map_frame
-            message.pose = messages.uncertain_pose_message((camera_in_base @ map_in_camera).inverse())
-            self._pose.publish(message)
+    def _publish_pose(self, header: Header, map_in_camera: Pose, camera_in_base: Pose) -> None:
+        assert self._pose
+        pose = messages.uncertain_pose_message((camera_in_base @ map_in_camera).inverse())
+        in_map = Header(stamp=header.stamp, frame_id=self._settings.map_frame)
+        self._pose.publish(PoseWithCovarianceStamped(header=in_map, pose=pose))
 
-    def _publish_landing_target(self, frame: Frame, target: Target) -> None:
-        name = self._settings.landing_frame or frame.frame_id
-        if self._landing and (camera := self._camera_in(name, frame, "map.landing_frame")):
-            message = PoseStamped(
-                header=messages.header_of(frame), pose=messages.pose_message(camera @ target.estimate.pose)
-            )
-            message.header.frame_id = name
-            self._landing.publish(message)
+    def _publish_landing_target(self, header: Header, target: Pose, camera: Pose) -> None:
+        assert self._landing
+        in_frame = Header(stamp=header.stamp, frame_id=self._settings.landing_frame or header.frame_id)
+        self._landing.publish(PoseStamped(header=in_frame, pose=messages.pose_message(camera @ target)))
 
-    def _camera_in(self, name: str, frame: Frame, setting: str) -> Pose | None:
-        pose = self._tree.lookup(name, frame.frame_id, frame.stamp_ns)
-        if pose is None:
-            problem = f"TF does not link '{name}' to the camera's frame '{frame.frame_id}'"
-            self._node.health.warn(setting, f"{problem}; publish the camera's mount, or change {setting}", repeat=False)
-        return pose
+    def _warn(self, setting: str, problem: str) -> None:
+        self._node.health.warn(setting, f"{problem}, or change {setting}", repeat=False)
 
     def _hear_tf(self, fixed: bool, message: Any) -> None:
         for each in message.transforms:
@@ -84,3 +85,5 @@ class PoseOutputs:
                 self._tree.add(
                     each.header.frame_id, each.child_frame_id, pose, None if fixed else stamp_ns(each.header)
                 )
+        self._for_pose.retry()
+        self._for_landing.retry()

@@ -4,7 +4,6 @@ import gc
 import time
 from functools import partial
 
-from ghost_deblur_ros.device import resolve_device
 from ghost_deblur_ros.frame import Frame
 from ghost_deblur_ros.orchard.counting import FruitCounter, Harvest
 from ghost_deblur_ros.settings import Settings
@@ -44,7 +43,7 @@ class CitrusStage(Stage):
 
     def _loaded(self) -> FruitCounter:
         if self._counter is None:
-            self._counter = FruitCounter(self.settings.citrus, resolve_device(self.settings.device))
+            self._counter = FruitCounter(self.settings.citrus, self.settings.device)
             self.health.device = self._counter.detect.description
             gc.freeze()  # or full collections would walk the tracker's libraries, and stall a frame
             lower_priority(self.background_priority())  # its tracker runs on the CPU in any case

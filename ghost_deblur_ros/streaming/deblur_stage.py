@@ -43,11 +43,16 @@ class DeblurStage(Stage):
 
     def _loaded(self) -> Restorer:
         restorer = Restorer(self.settings.model, self.settings.device)
-        self.health.device = restorer.description
-        lower_priority(self.background_priority(restorer.device))  # only now, or a busy robot would never start
+        self._adopt(restorer)  # only now, or a busy robot would never start
         return restorer
+
+    def _adopt(self, restorer: Restorer) -> None:
+        self.health.device = restorer.description
+        lower_priority(self.background_priority(restorer.device))
 
     def _restore(self, eye: int, frame: Frame, arrived: float) -> None:
         self.restorer = restorer = self.restorer or self._loaded()
         self.answers[eye].send(replace(frame, image=restorer(frame.image), is_restored=True))
         self.health.finished(arrived)
+        if restorer.description != self.health.device:  # it has chosen another model, or left the GPU
+            self._adopt(restorer)

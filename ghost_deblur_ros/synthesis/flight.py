@@ -8,7 +8,7 @@ import numpy as np
 
 from ghost_deblur_ros.camera import Camera
 from ghost_deblur_ros.frame import Array, Frame
-from ghost_deblur_ros.geometry import scaled
+from ghost_deblur_ros.geometry import overhang, scaled
 from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.poses.tag_map import Body, PlacedTag
 from ghost_deblur_ros.rigid import Pose, rotation_from_rpy
@@ -82,9 +82,10 @@ class Flight:
             if points[:, 2].min() > 0.02
         }
 
-    def in_view(self, pose: Pose) -> dict[tuple[str, int], Array]:
-        size = self.camera.width - 1, self.camera.height - 1
-        return {key: quad for key, quad in self.corners(pose).items() if (quad >= 0).all() and (quad <= size).all()}
+    def in_view(self, pose: Pose, most_overhang: float = 0.0) -> dict[tuple[str, int], Array]:
+        """`most_overhang` is how far a tag may cross the frame's edge, in its own sides."""
+        last = self.camera.height - 1, self.camera.width - 1
+        return {key: quad for key, quad in self.corners(pose).items() if overhang(quad, last) <= most_overhang}
 
     def _ground_to_image(self, pose: Pose) -> Array:
         world = pose.inverse()

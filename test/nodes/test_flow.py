@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from helpers import ids, picture_of, square
+from helpers import ids, picture_of, square, video_packets
 
 from ghost_deblur_ros import Pipeline
 from ghost_deblur_ros.frame import Frame, to_grey
@@ -215,3 +215,17 @@ def test_rqt_opens_without_opencvs_qt_plugins(rig, tmp_path, monkeypatch):
     rig.launch({"deblur": False}, rqt="true")
     rig.until(lambda: "opened with" in rig.log)
     assert "opened with --perspective-file and plugins []" in rig.log
+
+
+def test_an_h264_camera_is_read_and_a_damaged_packet_survived(rig):
+    from ghost_deblur_ros.ros.messages import header_of
+
+    rig.launch({"deblur": False})
+    answers = rig.listen("markers_json", "std_msgs/String")
+    camera = rig.publisher(f"{rig.image_topic}/compressed", "sensor_msgs/CompressedImage")
+    rig.connect(camera)
+    pictures = [picture_of([("tag36h11", number, square(160, 120, 80))]) for number in range(4)]
+    for number, data in [(9, b""), (9, b"junk"), *video_packets(pictures, "libx264", tune="zerolatency")]:
+        camera.publish(camera.msg_type(header=header_of(Frame(pictures[0], number)), format="h264", data=data))
+        rig.until(lambda number=number: number == 9 or len(answers) > number)
+    assert [(each["stamp_ns"], each["markers"][0]["id"]) for each in answers] == [(n, n) for n in range(4)]

@@ -156,3 +156,32 @@ def test_the_drop_in_takes_an_apriltag_ros_file_and_remappings(rig, tmp_path, tr
         [1, -1, -1], abs=0.05
     )
     assert rig.set_parameter("apriltag", "detector.decimate", 1.0).successful and "'z_up'" in rig.log
+
+
+def test_a_pose_waits_for_the_gimbals_next_sample_and_an_empty_frame_id_is_named(rig, tmp_path, flight, clip):
+    from ghost_deblur_ros.ros.messages import header_of, transform_message
+
+    (frame, truth), stamp = clip[0], 5 * 10**9
+    write_tag_map(tmp_path / "tags.yaml", flight.tags)
+    rig.launch({"deblur": False, "map.file": "tags.yaml", "markers.publish_tf": False})
+    poses = rig.listen("pose", "geometry_msgs/PoseWithCovarianceStamped")
+    answers = rig.listen("markers_json", "std_msgs/String")
+    gimbal, camera = rig.publisher("/tf", "tf2_msgs/TFMessage"), rig.camera(VGA, frame)
+
+    def slide(x, stamp_ns):
+        header = header_of(Frame(frame.image, stamp_ns, "base_link"))
+        gimbal.publish(
+            gimbal.msg_type(transforms=[transform_message(header, FRAME_ID, Pose(position=np.array([x, 0, 0])))])
+        )
+
+    rig.connect(gimbal)
+    slide(-0.5, stamp - 20 * 10**6)
+    rig.play(camera, [Frame(frame.image, stamp)] * 2, answers)
+    rig.until(lambda: "empty frame_id" in rig.status("markers")["message"])
+    rig.play(camera, [Frame(frame.image, stamp, FRAME_ID)], answers)
+    slide(0.5, stamp + 20 * 10**6)
+    (pose,) = rig.until(lambda: poses)
+    assert pose_of(pose.pose.pose.position, pose.pose.pose.orientation).position == pytest.approx(
+        truth.position, abs=0.02
+    )
+    assert rig.log.count("empty frame_id") == 1

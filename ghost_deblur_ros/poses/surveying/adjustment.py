@@ -6,7 +6,7 @@ from scipy.optimize import least_squares
 
 from ghost_deblur_ros.frame import Array
 from ghost_deblur_ros.poses.bundle import fit_all
-from ghost_deblur_ros.poses.solver import UNIT_TAG, errors
+from ghost_deblur_ros.poses.solver import UNIT_TAG, errors, measurements
 from ghost_deblur_ros.poses.surveying.views import Layout, View
 from ghost_deblur_ros.poses.tag_map import PlacedTag
 from ghost_deblur_ros.rigid import Pose, rotations
@@ -23,9 +23,7 @@ def adjusted(guess: Layout, views: list[View]) -> tuple[Layout, Array]:
         [(keys.index(key), len(keys) + number) for number, view in enumerate(views) for key in view]
     ).T
     observations = [each for view in views for each in view.values()]
-    rays, whitening = (
-        np.array([getattr(each.sighting, name) for each in observations]) for name in ("rays", "whitening")
-    )
+    rays, whitening = measurements([each.sighting for each in observations])
     corners = np.array([UNIT_TAG * each.size for each in observations])
     first_rotations, first_positions = np.array([p.rotation for p in poses]), np.array([p.position for p in poses])
 

@@ -33,8 +33,7 @@ def _runs_of(tag: Print, views: list[View]) -> DisjointSet:
     numbers = [number for number, view in enumerate(views) if tag in view]
     runs = DisjointSet(numbers)
     for earlier, later in pairwise(numbers):
-        before, after = (views[number][tag].sighting.marker for number in (earlier, later))
-        if later - earlier <= LONGEST_DROPOUT and np.abs(after.corners - before.corners).max() < before.side:
+        if later - earlier <= LONGEST_DROPOUT and _is_followed(tag, views[earlier], views[later]):
             runs.merge(earlier, later)
     offsets: dict[Print, list[Array]] = defaultdict(list)
     first_view: dict[tuple[Print, int], int] = {}
@@ -45,6 +44,13 @@ def _runs_of(tag: Print, views: list[View]) -> DisjointSet:
             index = _index_near(offsets[neighbour], offset, SAME_BEARING * float(np.linalg.norm(offset)))
             runs.merge(first_view.setdefault((neighbour, index), number), number)
     return runs
+
+
+def _is_followed(tag: Print, before: View, after: View) -> bool:
+    """Unrelated photos may show an id at one spot by chance, but then among other neighbours."""
+    first, second = before[tag].sighting.marker, after[tag].sighting.marker
+    has_other_neighbours = before.keys() & after.keys() == {tag} and min(len(before), len(after)) > 1
+    return not has_other_neighbours and bool(np.abs(second.corners - first.corners).max() < first.side)
 
 
 def _relabelled(views: list[View], runs: dict[Print, DisjointSet]) -> list[View]:
