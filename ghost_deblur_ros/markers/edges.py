@@ -6,22 +6,25 @@ import cv2
 import numpy as np
 
 from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import corners_of_lines
+from ghost_deblur_ros.geometry import NEXT_CORNER, corners_of_lines
 
 ALONG, ACROSS = np.linspace(0.15, 0.85, 8), np.linspace(-1, 1, 25)
-MOST_SPREAD = 1.0  # px by which ink or light may move all edges alike, and it is no misfit
+LINE_FIT = np.linalg.pinv(np.vander(ALONG, 2))
+MOST_SPREAD = 1.0  # px
+SPREAD_PER_SMEAR, LENS_WIDTH = 0.4, 3.0  # px, of what a smear has beyond the width of any edge
 
 
 class Edges(NamedTuple):
     quads: Array  # (n, 4, 2), refined
-    widths: Array  # (n, 4) px
+    widths: Array  # px, of each one's softest edge
+    smears: Array  # the same, leaving out an edge that is softer than its opposite
     given_misfits: Array  # px by which each given quad's worst side misses its edge
     refined_misfits: Array
 
 
 def measure_edges(grey: Array, quads: Array, cells: Array) -> Edges:
     """Takes (n, 4, 2) quads with (n,) cells a side."""
-    directions = np.roll(quads, -1, 1) - quads
+    directions = quads[:, NEXT_CORNER] - quads
     lengths = np.linalg.norm(directions, axis=2, keepdims=True)
     normals = directions[..., ::-1] * (1, -1) / lengths
     depths = np.abs(((quads.mean(1, keepdims=True) - quads) * normals).sum(2)) * 2
@@ -36,13 +39,23 @@ def measure_edges(grey: Array, quads: Array, cells: Array) -> Edges:
 
     weights = rises**2 + 1e-6
     offsets = (weights * ACROSS[1:-1]).sum(3) / weights.sum(3) * reach[..., None]
-    slope, intercept = np.polyfit(ALONG, offsets.reshape(-1, len(ALONG)).T, 1).reshape(2, -1, 4, 1)
+    slope, intercept = (LINE_FIT @ offsets.reshape(-1, len(ALONG)).T).reshape(2, -1, 4, 1)
     refined = corners_of_lines(quads + normals * intercept, directions + normals * slope)
 
     step = reach * (ACROSS[1] - ACROSS[0])
     widths = rises.sum((2, 3)) ** 2 / weights.sum((2, 3)) / len(ALONG) * step
-    spread = offsets.mean((1, 2), keepdims=True).clip(-MOST_SPREAD, MOST_SPREAD)
-    return Edges(refined, widths, _worst_side(offsets - spread), _worst_side(offsets - intercept - slope * ALONG))
+    smears = np.minimum(widths[:, :2], widths[:, 2:])  # motion widens opposite edges alike, and a blemish only one
+    given_misfits = _worst_side(_without_spread(offsets, smears))
+    refined_misfits = _worst_side(offsets - intercept - slope * ALONG)
+    return Edges(refined, widths.max(1), smears.max(1), given_misfits, refined_misfits)
+
+
+def _without_spread(offsets: Array, smears: Array) -> Array:
+    """Ink and light move all edges alike, and blur moves opposite ones towards their dark side."""
+    offsets = offsets - offsets.mean((1, 2), keepdims=True).clip(-MOST_SPREAD, MOST_SPREAD)
+    most = SPREAD_PER_SMEAR * (smears - LENS_WIDTH).clip(0)
+    by_blur = offsets.reshape(len(offsets), 2, 2, -1).mean((1, 3)).clip(-most, most)
+    return offsets - np.tile(by_blur, 2)[..., None]
 
 
 def _worst_side(offsets: Array) -> Array:

@@ -39,7 +39,7 @@ class StockDetectors:
         cells = np.array([family(marker.family).corner_cells for marker in found])
         edges = measure_edges(raw_grey, stacked([marker.corners for marker in found]), cells)
         markers = []
-        columns = is_plausible(edges.quads), edges.quads, edges.widths.max(1).tolist()
+        columns = is_plausible(edges.quads), edges.quads, edges.widths.tolist()
         misfits = zip(edges.given_misfits.tolist(), edges.refined_misfits.tolist(), strict=True)
         for marker, usable, quad, width, (given, refined) in zip(found, *columns, misfits, strict=True):
             # OpenCV's corners lie half a pixel inside the marker.

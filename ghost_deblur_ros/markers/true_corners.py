@@ -23,7 +23,9 @@ SHARP_WIDTH, SHARP_WIDTH_PER_SIDE = 1.5, 0.06  # px; the same for a stock detect
 DOUBT_PER_MISFIT = 2.0
 DOUBT_PER_FIT_ERROR = 2.0
 DOUBT_PER_SPREAD = 0.7
-MOST_FITS_IN_A_HURRY = 2  # of 0.8 ms each; further markers keep their corners, with their doubt
+# A fit takes a millisecond. Under a deadline only the worst get one, and the others keep their corners, with doubt.
+MOST_FITS_IN_A_HURRY = 2
+GROSS_MISFIT, GROSS_MISFIT_PER_SIDE = 0.3, 0.01  # px, as their sum
 
 
 def with_true_corners(grey: Array, markers: list[Marker], hurry: bool) -> list[Marker]:
@@ -37,9 +39,7 @@ def with_true_corners(grey: Array, markers: list[Marker], hurry: bool) -> list[M
         return markers
     cells = np.array([family(marker.family).corner_cells for marker in unsure])
     edges = measure_edges(grey, stacked([marker.corners for marker in unsure]), cells)
-    # Motion widens opposite edges alike, and a blemish only one of them.
-    widths = np.minimum(edges.widths[:, :2], edges.widths[:, 2:]).max(1).tolist()
-    measured = zip(unsure, edges.given_misfits.tolist(), widths, strict=True)
+    measured = zip(unsure, edges.given_misfits.tolist(), edges.smears.tolist(), strict=True)
     mended = {}
     fits_left = MOST_FITS_IN_A_HURRY if hurry else len(unsure)
     for marker, misfit, width in sorted(measured, key=lambda each: -each[1]):
@@ -49,7 +49,8 @@ def with_true_corners(grey: Array, markers: list[Marker], hurry: bool) -> list[M
         if not is_sharp:
             misfit = max(misfit - USUAL_MISFIT_PER_WIDTH * width, 0)
         mended[marker] = replace(marker, doubt=DOUBT_PER_MISFIT * misfit)
-        if is_sharp and fits_left:
+        is_gross = misfit > GROSS_MISFIT + GROSS_MISFIT_PER_SIDE * marker.side
+        if is_sharp and fits_left and (is_gross or not hurry):
             fits_left -= 1
             mended[marker] = _fitted(grey, marker) or mended[marker]
     return [mended.get(marker, marker) for marker in markers]

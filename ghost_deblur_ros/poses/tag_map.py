@@ -85,10 +85,10 @@ def write_tag_map(path: Path, world: Body) -> None:
     editor = YAML()
     editor.width = 2**16
     editor.indent(sequence=4, offset=2)
-    content = (editor.load(path) if path.is_file() else None) or {"format_version": FORMAT_VERSION}
+    content = (editor.load(path.read_bytes()) if path.is_file() else None) or {"format_version": FORMAT_VERSION}
     content["tags"] = [_entry(key, tag) for key, tag in sorted(world.items())]
-    with atomic(path) as partial:
-        editor.dump(content, partial)
+    with atomic(path) as partial, partial.open("wb") as stream:
+        editor.dump(content, stream)
 
 
 def _entry(key: TagKey, tag: PlacedTag) -> CommentedMap:
