@@ -24,7 +24,7 @@ class CameraSettings:
     calibration: str = setting("", "A camera YAML to use instead of CameraInfo.")
     images: str = setting(
         "auto",
-        "Whether the lens's distortion is still in the images; `auto` looks for `rect` in the topic.",
+        "Whether the lens's distortion is still in the images; `auto` goes by the topic's name.",
         choices=("auto", "raw", "rectified"),
     )
     right_topic: str = setting("", "The right image topic of a stereo pair, which then shares the gate's decisions.")
@@ -137,7 +137,11 @@ class Settings:
     model: str = setting(
         "auto", "`ghost`, `agg`, `swift` or a checkpoint's path; `auto` is `ghost` on a fast GPU, else `swift`."
     )
-    device: str = setting("auto", "Where the gate and the deblur network run.", choices=("auto", "cpu", "cuda"))
+    device: str = setting(
+        "auto",
+        "Where the gate and the deblur network run; `auto` takes a GPU that passes a check.",
+        choices=("auto", "cpu", "cuda"),
+    )
     deblur: bool = setting(True, "False turns off both restorations: whole frames and the second look.")
     max_delay: float = setting(
         0.25,

@@ -86,14 +86,14 @@ def agree(claim: Marker, decoded: Marker) -> bool:
     return _same_id(claim, decoded) and math.dist(claim.corners[0], decoded.corners[0]) < claim.side / 2
 
 
-def outcome(candidate: Candidate, grey: Array) -> Marker | None:
+def outcome(candidate: Candidate, grey: Array, hurry: bool) -> Marker | None:
     """What to report of a candidate, however far its looks have come."""
     claim = candidate.claim
     decoded = candidate.decoded
-    if candidate.raw_claim and not _holds_in_raw_pixels(candidate, candidate.raw_claim, grey):
+    if candidate.raw_claim and not _holds_in_raw_pixels(candidate, candidate.raw_claim, grey, hurry):
         return None
     is_confirmation = candidate.raw_claim and decoded and agree(candidate.raw_claim, decoded)
-    if decoded and not is_confirmation and not _holds_in_raw_pixels(candidate, decoded, grey):
+    if decoded and not is_confirmation and not _holds_in_raw_pixels(candidate, decoded, grey, hurry):
         decoded = None
     if claim and decoded and agree(claim, decoded):
         placed = claim if claim.is_crisp else replace(claim, corners=decoded.corners, blur=decoded.blur)
@@ -170,9 +170,9 @@ def _has_grid(look: Look, cells: int) -> bool:
     return own > max(others) - GRID_TOLERANCE
 
 
-def _holds_in_raw_pixels(candidate: Candidate, marker: Marker, grey: Array) -> bool:
-    """An id that was at this place before needs no such check."""
-    if candidate.track.marker and _same_id(candidate.track.marker, marker):
+def _holds_in_raw_pixels(candidate: Candidate, marker: Marker, grey: Array, hurry: bool) -> bool:
+    """An id that was at this place before is not checked again, unless it needs correcting and there is time."""
+    if candidate.track.marker and _same_id(candidate.track.marker, marker) and (hurry or marker.hamming == 0):
         return True
     is_easily_mistaken = chance_of_match(family(marker.family), 0) > CAN_GO_UNCHECKED
     if marker.source == "raw":

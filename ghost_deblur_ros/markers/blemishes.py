@@ -16,10 +16,15 @@ from ghost_deblur_ros.markers.pattern_fit import fit_pattern
 from ghost_deblur_ros.markers.reblur import covered_cells, explained_share, unexplained
 
 BLEMISH, BLEMISH_EXTENT = 0.33, 0.25  # unexplained share of the contrast at which a blemish starts, and ends
-CLEAN = 0.17  # the same, under which nothing else lies on a marker
+LONG_SMEAR, BLEMISH_IF_SMEARED = 0.25, 0.47  # beyond that smear, the surroundings spill over a marker too
+CLEAN = 0.17  # unexplained share under which nothing else lies on a marker
 BURNT_OUT = 235  # grey level
 WIDE_BORDER_PURITY = -0.05  # by which a grid of two more cells must fit better, for a wide border to be considered
-WIDE_BORDER_EXPLAINED = -0.15  # and by which it must then explain more; the outline was drawn to suit the narrow one
+WIDE_IF_SHARP_PURITY = -0.16  # the same for a sharp marker, whose edges tell more surely
+WIDE_BORDER_EXPLAINED = (
+    -0.15
+)  # by which that border must then explain more; the outline was drawn to suit the narrow one
+LEAST_EXPLAINED = 0.5  # under long blur, neither border explains the pixels
 
 
 def is_in_doubt(marker: Marker, grey: Array) -> bool:
@@ -44,18 +49,23 @@ def has_wide_border(look: Look, marker: Marker, grey: Array) -> bool:
     """As Kalibr's AprilGrid has, whose tags carry tag36h11's words but have other corners."""
     layout = family(marker.family)
     narrow, wide = look.purities([layout.cells, layout.cells + 2])
-    if wide - narrow < WIDE_BORDER_PURITY or layout.cells > layout.corner_cells:
+    if wide - narrow < WIDE_IF_SHARP_PURITY or layout.cells > layout.corner_cells:
+        return False
+    if look.blur.is_sharp and fit_pattern(grey, marker) is None:
+        return True
+    if wide - narrow < WIDE_BORDER_PURITY:
         return False
     pattern = layout.pattern(marker.id)
     narrow, wide = (explained_share(grey, marker.outline, each) for each in (pattern, np.pad(pattern, 1)))
-    return wide - narrow > WIDE_BORDER_EXPLAINED
+    return wide - narrow > WIDE_BORDER_EXPLAINED and wide > LEAST_EXPLAINED
 
 
 def _is_ambiguous(marker: Marker, grey: Array) -> bool:
     layout = family(marker.family)
     pattern = layout.pattern(marker.id)
     misfit = unexplained(grey, marker.outline, pattern)
-    if misfit.max() < BLEMISH or words_that_fit(layout, pattern, ~covered_cells(misfit > BLEMISH_EXTENT)) == 1:
+    least = BLEMISH_IF_SMEARED if marker.blur and marker.blur.smear > LONG_SMEAR else BLEMISH
+    if misfit.max() < least or words_that_fit(layout, pattern, ~covered_cells(misfit > BLEMISH_EXTENT)) == 1:
         return False
     corner = _worst_corner(misfit, layout.cells)  # a screw there hides no more than its own cell
     if unexplained(grey, marker.outline, pattern, corner).max() > CLEAN:

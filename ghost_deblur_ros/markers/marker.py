@@ -12,6 +12,7 @@ Source = Literal["raw", "restored", "second_look"]
 
 CRISP_EDGE = 0.042  # edge width in marker sides: a third of a cell of tag36h11
 CRISP_LARGE_EDGE = 0.02  # the same beyond the 2 px that any lens spreads an edge over
+SHARP_SMEAR = 0.08  # beyond it, the second look knows the edges better than the raw pixels do
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,10 @@ class Blur:
     softness: float  # of the edges that the zoom network drew, in marker sides
     smear: float  # one minus the correlation of the raw pixels with the restored ones
     is_coarse: bool = False  # measured by `zoom_lite`
+
+    @property
+    def is_sharp(self) -> bool:
+        return self.smear < SHARP_SMEAR
 
 
 @dataclass(frozen=True, eq=False)

@@ -106,7 +106,8 @@ class Search:
 
     def outcome(self) -> tuple[list[Marker], list[Candidate]]:
         """The markers, and the candidates that gave none."""
-        outcomes = {candidate: acceptance.outcome(candidate, self._grey) for candidate in self._candidates}
+        hurry = self._time_left is not None
+        outcomes = {candidate: acceptance.outcome(candidate, self._grey, hurry) for candidate in self._candidates}
         found = [marker for marker in outcomes.values() if marker]
         for candidate, marker in outcomes.items():
             if found and not marker and candidate.looks and candidate.presence > acceptance.SURELY_PRESENT:

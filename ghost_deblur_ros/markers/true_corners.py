@@ -18,8 +18,7 @@ from ghost_deblur_ros.markers.pattern_fit import fit_pattern
 USUAL_MISFIT_PER_SIDE, USUAL_MISFITS = 0.007, (0.3, 0.8)  # of clean, sharp edges; its least and most in px
 USUAL_MISFIT_PER_WIDTH = 0.15  # of blurred ones
 NEAR_THE_EDGE = 2  # px from the frame's, which the stock detectors take for the marker's
-SHARP_SMEAR = 0.08  # beyond it, the second look knows the edges better than the raw pixels do
-SHARP_WIDTH, SHARP_WIDTH_PER_SIDE = 1.5, 0.06  # px; the same for a stock detection, as their sum
+SHARP_WIDTH, SHARP_WIDTH_PER_SIDE = 1.5, 0.06  # px, as their sum: the widest edges of a stock detection that is fitted
 DOUBT_PER_MISFIT = 2.0
 DOUBT_PER_FIT_ERROR = 2.0
 DOUBT_PER_SPREAD = 0.7
@@ -33,7 +32,7 @@ def with_true_corners(grey: Array, markers: list[Marker], hurry: bool) -> list[M
     unsure = [
         marker
         for marker in markers
-        if (marker.blur.smear < SHARP_SMEAR if marker.blur else _is_suspect(marker, marker.misfit, grey))
+        if (marker.blur.is_sharp if marker.blur else _is_suspect(marker, marker.misfit, grey))
     ]
     if not unsure:
         return markers
