@@ -13,7 +13,7 @@ from ghost_deblur_ros.files import atomic
 from ghost_deblur_ros.frame import Array, Frame, is_mono
 from ghost_deblur_ros.io.videos import AVI_TICK
 
-H264 = "libx264", "yuv420p", {"crf": "17", "preset": "veryfast"}
+H264 = "libx264", "yuv420p", {"crf": "17", "preset": "superfast"}
 # By suffix: the codec, its pixel format and its options.
 ENCODERS = {
     ".mp4": H264,
@@ -57,6 +57,7 @@ def _encode(
         encoder = stream.codec_context
         encoder.height, encoder.width = height, width
         encoder.pix_fmt = pixel_format.replace("420", "444") if height % 2 or width % 2 else pixel_format
+        encoder.thread_type = "AUTO"
         encoder.time_base = stream.time_base = TICK
         for frame in chain([first], frames):
             if frame.image.shape[:2] != (height, width):

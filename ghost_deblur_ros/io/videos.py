@@ -47,6 +47,7 @@ def open_video(path: Path) -> Iterator["Video"]:
 class Video:
     def __init__(self, path: Path, stream: Any) -> None:
         self._stream = stream
+        stream.codec_context.thread_type = "AUTO"
         self._is_avi = stream.container.format.name == "avi"
         if stream.codec_context.width:
             check_size(stream.codec_context.width, stream.codec_context.height)

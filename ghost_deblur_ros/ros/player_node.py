@@ -16,7 +16,7 @@ from sensor_msgs.msg import CompressedImage
 
 from ghost_deblur_ros.declaration import setting, updated
 from ghost_deblur_ros.errors import one_line
-from ghost_deblur_ros.io.bags.message_types import types_for
+from ghost_deblur_ros.io.bags.message_types import standard_types
 from ghost_deblur_ros.io.bags.reading import Bag, message_of, open_bag, payload
 from ghost_deblur_ros.io.bags.ros1_file import ROS1
 from ghost_deblur_ros.io.bags.storage import Channel, Record
@@ -120,5 +120,5 @@ def _sendable(record: Record) -> bytes | CompressedImage:
         message.data.frombytes(packet.data)
         return message
     if channel.serialization == ROS1:
-        return bytes(types_for(channel).ros1_to_cdr(record.data, channel.msgtype))
+        return bytes(standard_types("cdr").ros1_to_cdr(record.data, channel.msgtype))
     return payload(record)

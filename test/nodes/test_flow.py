@@ -7,13 +7,17 @@ import cv2
 import numpy as np
 import pytest
 from helpers import ids, picture_of, square, video_packets
+from rosbags import rosbag1
 
 from ghost_deblur_ros import Pipeline
 from ghost_deblur_ros.frame import Frame, to_grey
-from ghost_deblur_ros.io.bags.writing import write_camera_bag
+from ghost_deblur_ros.io.bags.message_types import standard_types
+from ghost_deblur_ros.io.bags.ros1_file import ROS1
+from ghost_deblur_ros.io.bags.writing import _image, write_camera_bag
 from ghost_deblur_ros.io.encodings import decode_message, stamp_ns
 from ghost_deblur_ros.synthesis.canopy import BOX_SIZE
 from ghost_deblur_ros.synthesis.flight import VGA
+from ghost_deblur_ros.topics import IMAGE
 
 
 def stamps(messages):
@@ -196,6 +200,16 @@ def test_a_looping_bag_with_simulated_time(rig, clip, tmp_path):
     heard, expected = stamps(each.transforms[0] for each in tf[:7]), [frame.stamp_ns for frame in frames] * 4
     assert heard == expected[expected.index(heard[0]) :][:7]
     assert {each.clock.sec for each in clock} == {frames[0].stamp_ns // 10**9}
+
+
+def test_a_ros_1_bag_is_played(rig, tmp_path):
+    store, frame = standard_types(ROS1), Frame(picture_of([("tag36h11", 3, square(160, 120, 80))]), 10**9, "eye")
+    with rosbag1.Writer(tmp_path / "old.bag") as writer:
+        connection = writer.add_connection(rig.image_topic, IMAGE, typestore=store)
+        writer.write(connection, frame.stamp_ns, store.serialize_ros1(_image(store, frame), IMAGE))
+    answers = rig.listen("markers_json", "std_msgs/String")
+    rig.launch({"deblur": False}, bag=str(tmp_path / "old.bag"), loop="true")
+    assert rig.until(lambda: answers)[0]["markers"][0]["id"] == 3
 
 
 def test_the_demo_runs_through_the_nodes(ros, tmp_path):
