@@ -6,6 +6,7 @@ data=$1 out=$2 seconds=${3:-300} device=${DEVICE:-cuda} python=${PYTHON:-python3
 export PYTHONPATH=".${PYTHONPATH:+:$PYTHONPATH}"
 mkdir -p "$out"
 
+"$python" -m ghost_deblur_ros doctor | tee "$out/doctor.txt"
 "$python" -m pytest -q test/test_gate.py test/test_restorer.py test/test_published.py test/test_dfrcp.py \
     -k 'kernel or cuda or half' | tee "$out/tests.txt"
 "$python" -m ghost_deblur_ros bench --device "$device" --only engines --only rotation --size "${SIZE:-720p}" \

@@ -28,9 +28,8 @@ def run(options: Namespace) -> None:
     has_own_sizes = len({tag.size for tag in configured.world.values()}) > 1 or not settings.tag_size
     views, seen_twice = _views(options, settings if configured.world and has_own_sizes else unmapped)
     moving = {Print(key) for each in (earlier, configured) for bundle in each.bundles.values() for key in bundle}
-    result = survey(
-        [{tag: view[tag] for tag in view if tag not in moving} for view in views], options.origin, seen_twice
-    )
+    fixed = [{tag: view[tag] for tag in view if tag not in moving} for view in views]
+    result = survey(fixed, options.origin, seen_twice)
     write_tag_map(options.out, result.world)
     unseen = earlier.world.keys() - {*result.world, *result.repeated, *result.left_out}
     for why, keys in (

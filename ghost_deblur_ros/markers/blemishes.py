@@ -21,9 +21,7 @@ CLEAN = 0.17  # unexplained share under which nothing else lies on a marker
 BURNT_OUT = 235  # grey level
 WIDE_BORDER_PURITY = -0.05  # by which a grid of two more cells must fit better, for a wide border to be considered
 WIDE_IF_SHARP_PURITY = -0.16  # the same for a sharp marker, whose edges tell more surely
-WIDE_BORDER_EXPLAINED = (
-    -0.15
-)  # by which that border must then explain more; the outline was drawn to suit the narrow one
+WIDE_BORDER_EXPLAINED = -0.15  # by which it must then explain more; the outline was drawn to suit the narrow one
 LEAST_EXPLAINED = 0.5  # under long blur, neither border explains the pixels
 
 

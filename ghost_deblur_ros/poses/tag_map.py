@@ -81,7 +81,7 @@ def read_tag_map(path: Path, families: tuple[str, ...]) -> TagMap:
 
 
 def write_tag_map(path: Path, world: Body) -> None:
-    """Of a map that is there already, only `tags` is replaced: its bundles and comments stay."""
+    """Of a map that is there already, only `tags` is replaced: its bundles stay as they were written."""
     editor = YAML()
     editor.width = 2**16
     editor.indent(sequence=4, offset=2)
