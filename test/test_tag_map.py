@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
+import yaml
 from helpers import degrees_between, seen
 
 from ghost_deblur_ros import InputError, Pipeline
 from ghost_deblur_ros.cli.main import main
 from ghost_deblur_ros.io.bags.writing import write_camera_bag
 from ghost_deblur_ros.poses.estimator import PoseEstimator
-from ghost_deblur_ros.poses.tag_map import read_tag_map, write_tag_map
+from ghost_deblur_ros.poses.tag_map import PlacedTag, read_tag_map, write_tag_map
 from ghost_deblur_ros.rigid import Pose, rotation_from_rpy
 from ghost_deblur_ros.settings import load_settings
 from ghost_deblur_ros.synthesis.flight import LOOKING_DOWN, VGA, Flight, shaky_flight
@@ -35,6 +36,11 @@ def test_a_stored_map_opens_whole(stored):
     assert {key[1]: size for key, size in tag_map.sizes.items()} == {3: 0.2, 4: 0.2, 0: 0.8, 1: 0.08}
     for tag in tag_map.world.values():
         assert tag.corners[0] == pytest.approx([0.9, 1.9, 0.5])
+
+
+def test_other_yaml_readers_see_numbers(tmp_path):
+    write_tag_map(tmp_path / "tags.yaml", {("tag36h11", 1): PlacedTag(0.1, Pose(position=np.array([1e-5, 0, -2])))})
+    assert yaml.safe_load((tmp_path / "tags.yaml").read_text())["tags"][0]["position"] == [1e-5, 0, -2]
 
 
 @pytest.mark.parametrize(

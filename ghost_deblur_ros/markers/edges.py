@@ -11,7 +11,8 @@ from ghost_deblur_ros.geometry import NEXT_CORNER, corners_of_lines
 ALONG, ACROSS = np.linspace(0.15, 0.85, 8), np.linspace(-1, 1, 25)
 LINE_FIT = np.linalg.pinv(np.vander(ALONG, 2))
 MOST_SPREAD = 1.0  # px
-SPREAD_PER_SMEAR, LENS_WIDTH = 0.4, 3.0  # px, of what a smear has beyond the width of any edge
+SPREAD_PER_BLUR = 0.4
+LENS_WIDTH = 3.0  # px; an edge may be this wide without any blur
 
 
 class Edges(NamedTuple):
@@ -45,15 +46,16 @@ def measure_edges(grey: Array, quads: Array, cells: Array) -> Edges:
     step = reach * (ACROSS[1] - ACROSS[0])
     widths = rises.sum((2, 3)) ** 2 / weights.sum((2, 3)) / len(ALONG) * step
     smears = np.minimum(widths[:, :2], widths[:, 2:])  # motion widens opposite edges alike, and a blemish only one
-    given_misfits = _worst_side(_without_spread(offsets, smears))
+    sharpest = np.maximum(2 * step[:, :2], LENS_WIDTH)  # a rise spans two samples
+    given_misfits = _worst_side(_without_spread(offsets, (smears - sharpest).clip(0)))
     refined_misfits = _worst_side(offsets - intercept - slope * ALONG)
     return Edges(refined, widths.max(1), smears.max(1), given_misfits, refined_misfits)
 
 
-def _without_spread(offsets: Array, smears: Array) -> Array:
+def _without_spread(offsets: Array, blurs: Array) -> Array:
     """Ink and light move all edges alike, and blur moves opposite ones towards their dark side."""
     offsets = offsets - offsets.mean((1, 2), keepdims=True).clip(-MOST_SPREAD, MOST_SPREAD)
-    most = SPREAD_PER_SMEAR * (smears - LENS_WIDTH).clip(0)
+    most = SPREAD_PER_BLUR * blurs
     by_blur = offsets.reshape(len(offsets), 2, 2, -1).mean((1, 3)).clip(-most, most)
     return offsets - np.tile(by_blur, 2)[..., None]
 

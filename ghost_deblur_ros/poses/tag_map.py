@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
+from ruamel.yaml.representer import RoundTripRepresenter
 
 from ghost_deblur_ros.declaration import declared, setting, suggestion, updated
 from ghost_deblur_ros.errors import InputError
@@ -80,9 +81,19 @@ def read_tag_map(path: Path, families: tuple[str, ...]) -> TagMap:
     return tag_map
 
 
+class _Representer(RoundTripRepresenter):
+    def represent_decimal(self, value: float) -> Any:
+        """Readers of YAML 1.1, such as PyYAML, take `1e-05` for text."""
+        return self.represent_scalar("tag:yaml.org,2002:float", np.format_float_positional(value, trim="0"))
+
+
+_Representer.add_representer(float, _Representer.represent_decimal)
+
+
 def write_tag_map(path: Path, world: Body) -> None:
     """Of a map that is there already, only `tags` is replaced: its bundles stay as they were written."""
     editor = YAML()
+    editor.Representer = _Representer
     editor.width = 2**16
     editor.indent(sequence=4, offset=2)
     content = (editor.load(path.read_bytes()) if path.is_file() else None) or {"format_version": FORMAT_VERSION}
