@@ -20,7 +20,8 @@ VERSION: str = onnxruntime.__version__
 onnxruntime.disable_telemetry_events()
 onnxruntime.set_default_logger_severity(4)  # failures come as exceptions
 
-ON_CPU, ON_GPU = "CPUExecutionProvider", "CUDAExecutionProvider"
+ON_CPU = "CPUExecutionProvider"
+ON_GPU = "CUDAExecutionProvider"
 ELEMENT_TYPES = {"tensor(uint8)": np.uint8, "tensor(float16)": np.float16, "tensor(float)": np.float32}
 PROBE_SIDE = 256
 TOLERANCE = 0.05

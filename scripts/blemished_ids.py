@@ -37,7 +37,8 @@ def main() -> None:
     options = parser.parse_args()
     photos = [read_picture(path) for path in pictures_in(options.photos)]
     for name in options.families:
-        pipeline, counts = Pipeline(family=name), Counter[str]()
+        pipeline = Pipeline(family=name)
+        counts = Counter[str]()
         for frame in trials(photos, name, options.frames, options.seed, options.blur):
             for marker in pipeline(frame.image).markers:
                 finder = "also by the stock detector" if marker.source == "raw" else "by us alone"

@@ -46,7 +46,8 @@ def verdict(clean: Target, found: list[Target], start: Array) -> str:
     for target in found:
         offset = np.linalg.norm(target.marker.corners.mean(0) + start - clean.marker.corners.mean(0))
         if target.name == clean.name and offset < clean.marker.side / 2:
-            pose, truth = target.estimate.pose, clean.estimate.pose.position
+            pose = target.estimate.pose
+            truth = clean.estimate.pose.position
             error = pose.position - truth
             if np.linalg.norm(error) < MOST_ERROR * np.linalg.norm(truth):
                 return "within 2%"
@@ -63,11 +64,13 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    pipeline, rng = Pipeline(family=options.family, tag_size=0.1), np.random.default_rng(options.seed)
+    pipeline = Pipeline(family=options.family, tag_size=0.1)
+    rng = np.random.default_rng(options.seed)
     stamps = iter(range(0, 2**62, 10**10))  # too far apart for one pose to sway the next
     tags = []
     for grey in (to_grey(read_picture(path)) for path in pictures_in(options.photos)):
-        focal_length, centre = options.focal_length * grey.shape[1], np.array(grey.shape[::-1]) / 2
+        focal_length = options.focal_length * grey.shape[1]
+        centre = np.array(grey.shape[::-1]) / 2
         targets = pipeline(grey, camera_for(grey, focal_length, centre), next(stamps)).poses.targets
         clean = (each for each in targets if each.marker.source == "raw" and each.marker.side >= SMALLEST_SIDE)
         tags += [(grey, focal_length, centre, target) for target in clean]

@@ -57,7 +57,9 @@ def video_packets(images, encoder, **options):
     """In the order of decoding, each with the number of its picture."""
     codec = av.CodecContext.create(encoder, "w")
     codec.height, codec.width = images[0].shape[:2]
-    codec.pix_fmt, codec.time_base, codec.options = "yuv420p", Fraction(1, 30), options
+    codec.pix_fmt = "yuv420p"
+    codec.time_base = Fraction(1, 30)
+    codec.options = options
     packets = []
     for number, image in enumerate(images):
         picture = av.VideoFrame.from_ndarray(image, "gray")

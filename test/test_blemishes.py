@@ -44,8 +44,11 @@ def drawn(pattern, outline, shape=(240, 320)):
 @pytest.mark.parametrize("name", ["tag36h11", "aruco_5x5_100", "tagStandard41h12"])
 @pytest.mark.parametrize("live", [False, True])
 def test_a_screw_on_a_corner_leaves_the_range_right(name, live):
-    settings, layout = load_settings(None, {"family": name, "tag_size": 0.16}), family(name)
-    detect, estimate, errors = marker_detector(settings), PoseEstimator(settings), []
+    settings = load_settings(None, {"family": name, "tag_size": 0.16})
+    layout = family(name)
+    detect = marker_detector(settings)
+    estimate = PoseEstimator(settings)
+    errors = []
     for seed in range(12):
         truth = tag_pose(rng := np.random.default_rng(seed))
         corners = seen(VGA, truth, 0.16 * UNIT_TAG).corners
@@ -68,7 +71,8 @@ def test_a_tag_that_the_frame_cuts_keeps_its_corners(lost):
 
 
 def test_corners_that_fit_no_square_widen_the_covariance_and_do_not_shrink_the_tag():
-    estimate, rng = PoseEstimator(load_settings(None, {"tag_size": 0.16})), np.random.default_rng(0)
+    estimate = PoseEstimator(load_settings(None, {"tag_size": 0.16}))
+    rng = np.random.default_rng(0)
     for number in range(20):
         marker = seen(VGA, truth := tag_pose(rng), 0.16 * UNIT_TAG)
         marker.corners[0] += 0.2 * (marker.corners[0] - marker.corners[2])
@@ -80,7 +84,9 @@ def test_corners_that_fit_no_square_widen_the_covariance_and_do_not_shrink_the_t
 @pytest.mark.parametrize("name", ["aruco_4x4_1000", "aruco_original"])
 def test_a_word_that_a_blemish_has_made_is_in_doubt(blemish, name):
     """Every cell is read by a threshold, which in a dense dictionary often gives another word."""
-    layout, outline, misread = family(name), square(48, 48, 60), []
+    layout = family(name)
+    outline = square(48, 48, 60)
+    misread = []
     words = {layout.pattern(number).tobytes(): number for number in range(len(layout.codes))}
     for seed in range(1500):
         rng = np.random.default_rng(seed)
@@ -94,7 +100,8 @@ def test_a_word_that_a_blemish_has_made_is_in_doubt(blemish, name):
 
 
 def test_a_cell_under_glare_is_unknown_also_to_the_stock_detector():
-    layout, outline = family("aruco_4x4_1000"), square(160, 120, 120)
+    layout = family("aruco_4x4_1000")
+    outline = square(160, 120, 120)
     true, other = next(
         (a, b) for a in range(1000) for b in range(1000) if (layout.codes[b] >= layout.codes[a]).all() and a != b
     )

@@ -193,7 +193,8 @@ def test_advice_follows_the_curve_and_the_clock(tags, ms, expected):
 
 
 def test_phantoms_of_the_stock_detector_are_counted_apart():
-    comparison, image = Comparison(has_map=False), np.zeros((32, 32), np.uint8)
+    comparison = Comparison(has_map=False)
+    image = np.zeros((32, 32), np.uint8)
     for number, found in enumerate([([1, 17, 17], [1]), ([17], [1]), ([1], [1])]):
         markers = ([{"family": "aruco_4x4_50", "id": each} for each in side] for side in found)
         records = ({"markers": each, "objects": [], "restored": False, "seconds": {}} for each in markers)

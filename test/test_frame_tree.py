@@ -13,7 +13,8 @@ def slid(x):
 
 
 def test_the_frame_tree_interpolates_and_recovers_from_a_looping_bag():
-    tree, second = FrameTree(), 10**9
+    tree = FrameTree()
+    second = 10**9
     tree.add("base", "lidar", Pose(position=np.array([0.0, 0, 1])))
     tree.add("gimbal", "/eye", Pose(position=np.array([1.0, 0, 0])))
     for stamp, yaw in ((50 * second, 0), (50 * second + 100 * MS, np.pi / 2)):
@@ -38,7 +39,9 @@ def test_a_moving_link_is_known_only_between_near_samples():
 
 
 def test_a_result_waits_for_the_sample_after_its_stamp():
-    tree, sent, warnings = FrameTree(), [], []
+    tree = FrameTree()
+    sent = []
+    warnings = []
     queue = TransformQueue(tree, "base", warnings.append)
     queue.add("eye", 0, sent.append)
     assert "does not link 'base' to the camera's frame 'eye'" in warnings.pop()

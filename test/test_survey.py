@@ -24,7 +24,8 @@ bundles:
 
 def walk(ids, reach, shuffled=False):
     """Along a row of tags with these ids, of which the camera sees those within reach."""
-    rng, views = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    views = []
     estimate = PoseEstimator(load_settings(None, {"tag_size": 0.16}))
     tags = [PlacedTag(0.16, Pose(position=np.array([PITCH * n, 0.15 * (n % 2), 0]))) for n in range(len(ids))]
     for x in np.arange(0, PITCH * len(ids), 0.04):

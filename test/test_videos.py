@@ -38,7 +38,8 @@ def test_a_full_disk_is_an_error_and_keeps_the_earlier_output(tmp_path, suffix, 
     write_footage(tmp_path / "in.mkv", noise, 30)
     arguments = "restore", tmp_path / "in.mkv", (output := tmp_path / f"out{suffix}"), "--set=deblur=false"
     assert run(*arguments) == 0
-    earlier, limits = output.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    earlier = output.read_bytes()
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     for room in (1000, len(earlier) - 10):  # in the first frame, and in the index at the end
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
         try:

@@ -112,7 +112,8 @@ def _gpu() -> Iterator[Finding]:
             text = describe()
             level = NOTE if "CPU" in text else OK
         except InputError as error:
-            level, text = FAULT, str(error)
+            level = FAULT
+            text = str(error)
         yield level, f"{name}: {text}{cupy_cure if name == 'gate' and level != OK else ''}"
 
 

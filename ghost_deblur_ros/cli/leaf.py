@@ -24,7 +24,8 @@ def run(options: Namespace) -> None:
 
 
 def _diagnoses(shots: Iterator[Shot], model: str) -> Iterator[Record]:
-    classify, counts = LeafClassifier(model, "auto"), Counter[str]()
+    classify = LeafClassifier(model, "auto")
+    counts = Counter[str]()
     for number, shot in enumerate(shots):
         if shot.frame is None:
             yield origin_of(number, shot) | {"error": shot.problem}

@@ -64,7 +64,8 @@ class Gate:
                 100 * settings.sensitivity / (1 + settings.sensitivity),
             )
         elif settings.threshold:
-            sharpness, threshold = self._meter.run(lambda meter: meter.laplacian_variance(image)), settings.threshold
+            sharpness = self._meter.run(lambda meter: meter.laplacian_variance(image))
+            threshold = settings.threshold
         else:
             binning, smallness = -(-max(image.shape) // WORKING_SIDE), max(SMALL_SIDE / max(image.shape), 1)
             energies = self._meter.run(lambda meter: meter.tile_energies(image, binning))

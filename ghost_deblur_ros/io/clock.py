@@ -13,8 +13,11 @@ class Clock:
     """Seconds since the first frame. Where stamps stand still or jump, the camera's rate stands in."""
 
     def __init__(self, rate: float, has_stamps: bool) -> None:
-        self._rate, self._has_stamps = rate, has_stamps
-        self._stamps, self._seconds, self._number = array("q"), 0.0, 0
+        self._rate = rate
+        self._has_stamps = has_stamps
+        self._stamps = array("q")
+        self._seconds = 0.0
+        self._number = 0
 
     @property
     def stamps(self) -> Array:

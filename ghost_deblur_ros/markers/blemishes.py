@@ -15,8 +15,10 @@ from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.markers.pattern_fit import fit_pattern
 from ghost_deblur_ros.markers.reblur import covered_cells, explained_share, unexplained
 
-BLEMISH, BLEMISH_EXTENT = 0.33, 0.25  # unexplained share of the contrast at which a blemish starts, and ends
-LONG_SMEAR, BLEMISH_IF_SMEARED = 0.25, 0.47  # beyond that smear, the surroundings spill over a marker too
+BLEMISH = 0.33  # unexplained share of the contrast at which a blemish starts
+BLEMISH_EXTENT = 0.25  # and at which it ends
+LONG_SMEAR = 0.25  # sides; beyond it, the surroundings spill over a marker too
+BLEMISH_IF_SMEARED = 0.47
 CLEAN = 0.17  # unexplained share under which nothing else lies on a marker
 BURNT_OUT = 235  # grey level
 WIDE_BORDER_PURITY = -0.05  # by which a grid of two more cells must fit better, for a wide border to be considered

@@ -19,7 +19,8 @@ INNER_WEIGHT = 0.05  # in the last round; a lens bends the grid, so the payload 
 LEAST_AGREEING = 0.85  # of the edges in view
 REWEIGHTINGS = 3
 STATIONS = 2  # along each cell's edge
-FEWEST_SAMPLES, MOST_SAMPLES = 8, 32  # per cell
+FEWEST_SAMPLES = 8  # per cell
+MOST_SAMPLES = 32
 
 
 @dataclass(frozen=True)

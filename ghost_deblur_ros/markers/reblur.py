@@ -8,7 +8,9 @@ from ghost_deblur_ros.geometry import UNIT_SQUARE, homography, scaled, side_of, 
 from ghost_deblur_ros.markers.cells import straightened
 
 PER_CELL, REACH = 4, 3  # samples; the blur may spread light by three quarters of a cell
-COARSE_PER_CELL, LONG_REACH, RIM = 3, 4, 2  # samples, for longer blur, with two thirds of a cell around the marker
+COARSE_PER_CELL = 3  # samples, for longer blur
+LONG_REACH = 4
+RIM = 2  # samples around the marker
 MOST_AVERAGING = 4
 DARKEST = 0.15  # of white; keeps the weights of black samples finite
 

@@ -15,16 +15,19 @@ from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.markers.pattern_fit import fit_pattern
 
-USUAL_MISFIT_PER_SIDE, USUAL_MISFITS = 0.007, (0.3, 0.8)  # of clean, sharp edges; its least and most in px
+USUAL_MISFIT_PER_SIDE = 0.007  # of clean, sharp edges
+USUAL_MISFITS = 0.3, 0.8  # px, its least and most
 USUAL_MISFIT_PER_WIDTH = 0.15  # of blurred ones
 NEAR_THE_EDGE = 2  # px from the frame's, which the stock detectors take for the marker's
-SHARP_WIDTH, SHARP_WIDTH_PER_SIDE = 1.5, 0.06  # px, as their sum: the widest edges of a stock detection that is fitted
+SHARP_WIDTH = 1.5  # px; with the next, the widest edges of a stock detection that is fitted
+SHARP_WIDTH_PER_SIDE = 0.06
 DOUBT_PER_MISFIT = 2.0
 DOUBT_PER_FIT_ERROR = 2.0
 DOUBT_PER_SPREAD = 0.7
 # A fit takes a millisecond. Under a deadline only the worst get one, and the others keep their corners, with doubt.
 MOST_FITS_IN_A_HURRY = 2
-GROSS_MISFIT, GROSS_MISFIT_PER_SIDE = 0.3, 0.01  # px, as their sum
+GROSS_MISFIT = 0.3  # px, added to the next
+GROSS_MISFIT_PER_SIDE = 0.01
 
 
 def with_true_corners(grey: Array, markers: list[Marker], hurry: bool) -> list[Marker]:

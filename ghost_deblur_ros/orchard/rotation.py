@@ -33,7 +33,6 @@ def rotated_mean(features: Tensor, degrees: Sequence[float]) -> Tensor:
 @cache
 def _gpu_launch() -> Launch | None:
     """None without a CuPy that works."""
-
     if not find_spec("cupy"):
         return None
     features = torch.from_numpy(probe_picture()).permute(2, 0, 1)[None].float()

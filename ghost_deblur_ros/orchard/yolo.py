@@ -45,7 +45,9 @@ class Yolo:
     def __call__(self, image: Array, fit_into: Array, min_score: float) -> Array:
         """Rows of left, top, right, bottom, score and class, in the image's pixels. They may still overlap."""
         if self._layout.is_stretched:
-            canvas, scale, corner = resized(image, self.size), 1 / np.array(image.shape[1::-1]), np.zeros(2)
+            canvas = resized(image, self.size)
+            scale = 1 / np.array(image.shape[1::-1])
+            corner = np.zeros(2)
         else:
             canvas, scale, corner = self._letterboxed(image, fit_into)
         rows = self._layout.rows(self._output(canvas))

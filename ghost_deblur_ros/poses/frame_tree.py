@@ -6,7 +6,8 @@ from operator import itemgetter
 
 from ghost_deblur_ros.rigid import Pose, rotations
 
-KEPT_SAMPLES, TIME_JUMP_NS = 500, 10**9
+KEPT_SAMPLES = 500
+TIME_JUMP_NS = 10**9
 SAME_TIME_NS = 100_000  # stamps that have passed through a float
 LONGEST_GAP_NS = 200_000_000  # between two samples of a link that has moved
 
@@ -58,7 +59,8 @@ class FrameTree:
             return samples[after][1:]
         if not 0 < after < len(samples):
             return None
-        (start_ns, parent, start), (end_ns, later_parent, end) = samples[after - 1], samples[after]
+        start_ns, parent, start = samples[after - 1]
+        end_ns, later_parent, end = samples[after]
         step = end.minus(start)
         if parent != later_parent or (end_ns - start_ns > LONGEST_GAP_NS and abs(step).max() > 1e-9):
             return None

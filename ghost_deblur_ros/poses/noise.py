@@ -9,7 +9,9 @@ from ghost_deblur_ros.markers.marker import Marker
 
 # Standard deviations in pixels: of each coordinate on its own, and of an error in size that all four share.
 RAW_LEAST, RAW_PER_EDGE_WIDTH, RAW_SIZE_PER_EDGE_WIDTH = 0.05, 0.025, 0.07
-ZOOM_LEAST, ZOOM_PER_SOFTNESS, ZOOM_PER_SMEAR = 0.0022, 1.6, 0.034  # in marker sides
+ZOOM_LEAST = 0.0022  # in marker sides
+ZOOM_PER_SOFTNESS = 1.6
+ZOOM_PER_SMEAR = 0.034
 SIZE_SHARE = 0.6  # of the second look's noise, or of a blemish's
 USUAL_MISFIT = 3.0  # a pose leaves two of the eight coordinates over, so clean corners stay under this in 78%
 COARSE_FACTOR = 2.0  # `zoom_lite` errs more, and its softness and smear come out lower

@@ -203,7 +203,8 @@ def test_a_looping_bag_with_simulated_time(rig, clip, tmp_path):
 
 
 def test_a_ros_1_bag_is_played(rig, tmp_path):
-    store, frame = standard_types(ROS1), Frame(picture_of([("tag36h11", 3, square(160, 120, 80))]), 10**9, "eye")
+    store = standard_types(ROS1)
+    frame = Frame(picture_of([("tag36h11", 3, square(160, 120, 80))]), 10**9, "eye")
     with rosbag1.Writer(tmp_path / "old.bag") as writer:
         connection = writer.add_connection(rig.image_topic, IMAGE, typestore=store)
         writer.write(connection, frame.stamp_ns, store.serialize_ros1(_image(store, frame), IMAGE))

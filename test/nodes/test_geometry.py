@@ -161,12 +161,14 @@ def test_the_drop_in_takes_an_apriltag_ros_file_and_remappings(rig, tmp_path, tr
 def test_a_pose_waits_for_the_gimbals_next_sample_and_an_empty_frame_id_is_named(rig, tmp_path, flight, clip):
     from ghost_deblur_ros.ros.messages import header_of, transform_message
 
-    (frame, truth), stamp = clip[0], 5 * 10**9
+    frame, truth = clip[0]
+    stamp = 5 * 10**9
     write_tag_map(tmp_path / "tags.yaml", flight.tags)
     rig.launch({"deblur": False, "map.file": "tags.yaml", "markers.publish_tf": False})
     poses = rig.listen("pose", "geometry_msgs/PoseWithCovarianceStamped")
     answers = rig.listen("markers_json", "std_msgs/String")
-    gimbal, camera = rig.publisher("/tf", "tf2_msgs/TFMessage"), rig.camera(VGA, frame)
+    gimbal = rig.publisher("/tf", "tf2_msgs/TFMessage")
+    camera = rig.camera(VGA, frame)
 
     def slide(x, stamp_ns):
         header = header_of(Frame(frame.image, stamp_ns, "base_link"))

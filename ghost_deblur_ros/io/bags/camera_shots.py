@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from ghost_deblur_ros.camera import camera_from_info, is_rectified
@@ -59,12 +60,11 @@ def _shots(bag: Bag, topic: str, settings: CameraSettings) -> Iterator[Shot]:
 
     first = next(bag.records(infos), None)  # the first image may precede its calibration
     blank = calibrated_by(first) if first else Shot(None, uncalibrated=_nothing_on(info_topic, bag))
-    for record in bag.records(bag.images(topic) + infos):
-        if record.channel in infos:
+    for record in chain(bag.records(bag.images(topic) + infos), [None]):
+        if record and record.channel in infos:
             blank = calibrated_by(record)
         else:
             yield from (replace(blank, frame=shot.frame, problem=shot.problem) for shot in decode(record))
-    yield from (replace(blank, frame=shot.frame, problem=shot.problem) for shot in decode(None))
 
 
 def _nothing_on(info_topic: str, bag: Bag) -> str:

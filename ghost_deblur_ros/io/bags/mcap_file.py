@@ -14,7 +14,8 @@ from mcap.writer import CompressionType, Writer
 
 from ghost_deblur_ros.io.bags.storage import Channel, Record, Write
 
-QOS_KEY, DIGEST_KEY = "offered_qos_profiles", "topic_type_hash"
+QOS_KEY = "offered_qos_profiles"
+DIGEST_KEY = "topic_type_hash"
 BAG_METADATA = "rosbag2"  # the record that repeats metadata.yaml
 
 
@@ -50,7 +51,8 @@ class McapFile:
     def _scan(self) -> None:
         self._stream.seek(0)
         self._channels = {}
-        schemas, times = {}, []
+        schemas = {}
+        times = []
         for item in StreamReader(self._stream).records:
             if isinstance(item, records.Schema):
                 schemas[item.id] = item

@@ -12,7 +12,8 @@ from rosbags.rosbag2.metadata import dump_qos_v8, parse_qos
 from ghost_deblur_ros.io.bags.storage import Channel
 from ghost_deblur_ros.yaml_files import read_yaml
 
-FILE_NAME, ROOT_KEY = "metadata.yaml", "rosbag2_bagfile_information"
+FILE_NAME = "metadata.yaml"
+ROOT_KEY = "rosbag2_bagfile_information"
 VERSION = 8  # the newest that Humble reads
 KEPT_KEYS = ("custom_data", "ros_distro")
 

@@ -17,7 +17,7 @@ from ghost_deblur_ros.io.bags.mcap_file import McapFile
 from ghost_deblur_ros.io.bags.message_types import types_for
 from ghost_deblur_ros.io.bags.metadata import FILE_NAME, read_metadata
 from ghost_deblur_ros.io.bags.ros1_file import ROS1, Ros1File
-from ghost_deblur_ros.io.bags.salvage import is_cut, salvaged, storage_files, unpacked
+from ghost_deblur_ros.io.bags.salvage import salvaged, storage_files, unpacked
 from ghost_deblur_ros.io.bags.sqlite_file import SqliteFile
 from ghost_deblur_ros.io.bags.storage import Channel, Record, Storage
 from ghost_deblur_ros.io.encodings import stamp_ns
@@ -72,8 +72,9 @@ class Bag:
         was_closed = path.is_file() or bool(self.metadata.files)
         for stored in self.files:
             file = unpacked(stored, scratch)
-            was_closed &= not is_cut(file)
-            if whole := salvaged(file, scratch):
+            whole = salvaged(file, scratch)
+            was_closed &= whole == file
+            if whole:
                 self.storages.append(stack.enter_context(closing(STORAGES[whole.suffix.lower()](whole))))
         if not self.storages:
             raise ValueError("no message in it is whole")

@@ -11,7 +11,8 @@ from rosbags.interfaces import Connection
 
 from ghost_deblur_ros.io.bags.storage import Channel, Record, Write
 
-ROS1, ROS1_DEFINITION = "ros1", "ros1msg"
+ROS1 = "ros1"
+ROS1_DEFINITION = "ros1msg"
 
 
 class Ros1File:

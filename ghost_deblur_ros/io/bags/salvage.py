@@ -31,14 +31,14 @@ def unpacked(file: Path, scratch: Path) -> Path:
 
 
 def salvaged(file: Path, scratch: Path) -> Path | None:
-    """A readable file with the same messages, or None if there are none."""
-    if not is_cut(file):
+    """The file itself if it is whole; else a readable copy, or None if no message is left."""
+    if not _is_cut(file):
         return file
     copy = scratch / f"whole-{file.name}"
     return copy if (_copy_mcap if file.suffix == ".mcap" else _copy_sqlite)(file, copy) else None
 
 
-def is_cut(file: Path) -> bool:
+def _is_cut(file: Path) -> bool:
     size = file.stat().st_size
     with file.open("rb") as stream:
         header = stream.read(32)
@@ -46,19 +46,20 @@ def is_cut(file: Path) -> bool:
         if header.startswith(MCAP_MAGIC):
             return stream.read() != MCAP_MAGIC
     if header.startswith(SQLITE_MAGIC):
-        page_size, pages, log = (
-            int.from_bytes(header[16:18], "big"),
-            int.from_bytes(header[28:], "big"),
-            Path(f"{file}-wal"),
-        )
+        page_size = int.from_bytes(header[16:18], "big")
+        pages = int.from_bytes(header[28:], "big")
+        log = Path(f"{file}-wal")
         return size < page_size * pages or (log.is_file() and log.stat().st_size > 0)
     return size == 0
 
 
 def _copy_mcap(file: Path, copy: Path) -> int:
-    schemas, channels, count = {0: 0}, {}, 0
+    schemas = {0: 0}
+    channels = {}
+    count = 0
     with file.open("rb") as source, copy.open("wb") as target:
-        output, items = writer.Writer(target), stream_reader.StreamReader(source, validate_crcs=True).records
+        output = writer.Writer(target)
+        items = stream_reader.StreamReader(source, validate_crcs=True).records
         output.start("ros2")
         while True:
             try:

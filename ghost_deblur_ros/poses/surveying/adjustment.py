@@ -25,7 +25,8 @@ def adjusted(guess: Layout, views: list[View]) -> tuple[Layout, Array]:
     observations = [each for view in views for each in view.values()]
     rays, whitening = measurements([each.sighting for each in observations])
     corners = np.array([UNIT_TAG * each.size for each in observations])
-    first_rotations, first_positions = np.array([p.rotation for p in poses]), np.array([p.position for p in poses])
+    first_rotations = np.array([p.rotation for p in poses])
+    first_positions = np.array([p.position for p in poses])
 
     def moved(steps: Array) -> tuple[Array, Array]:
         steps = np.vstack([np.zeros(6), steps.reshape(-1, 6)])  # the origin stays

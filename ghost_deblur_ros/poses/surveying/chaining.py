@@ -15,7 +15,8 @@ PAIR_SAMPLES = 20
 
 def chained(views: list[View], keys: list[Print]) -> Layout:
     """Places each tag along the best-observed path from the first."""
-    number, pairs = {key: index for index, key in enumerate(keys)}, defaultdict[tuple[int, int], list[View]](list)
+    number = {key: index for index, key in enumerate(keys)}
+    pairs = defaultdict[tuple[int, int], list[View]](list)
     for view in views:
         for a, b in combinations(sorted(number[key] for key in view if key in number), 2):
             pairs[a, b].append(view)
@@ -26,7 +27,8 @@ def chained(views: list[View], keys: list[Print]) -> Layout:
     sizes = {key: each.size for view in views for key, each in view.items()}
     placed = {keys[0]: PlacedTag(sizes[keys[0]], Pose())}
     for child in np.argsort(distances)[1 : np.isfinite(distances).sum()]:
-        parent, together = keys[parents[child]], pairs[min(child, parents[child]), max(child, parents[child])]
+        parent = keys[parents[child]]
+        together = pairs[min(child, parents[child]), max(child, parents[child])]
         steps = [
             view[parent].pose.inverse() @ view[keys[child]].pose
             for view in together[:: max(len(together) // PAIR_SAMPLES, 1)]

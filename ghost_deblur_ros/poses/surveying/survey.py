@@ -15,7 +15,8 @@ from ghost_deblur_ros.poses.surveying.copies import with_copies_apart
 from ghost_deblur_ros.poses.surveying.views import Layout, Print, View
 from ghost_deblur_ros.poses.tag_map import Body, TagKey
 
-LEAST_SIGHTINGS, MOST_VIEWS = 3, 200
+LEAST_SIGHTINGS = 3
+MOST_VIEWS = 200
 BROKEN_BEYOND = 0.25  # tag sides by which a corner misses; blur and a rolling shutter stay far below
 
 
