@@ -25,7 +25,7 @@ clean:
 .venv/.installed: setup.py requirements.txt constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --upgrade pip
-	$(INSTALL) --editable '.[orchard]'
+	$(INSTALL) --editable .
 ifndef ROS_DISTRO
 	$(INSTALL) --editable '.[ros]' || echo "ROS has no pip wheels for this machine; the demo runs without it."
 endif

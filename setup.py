@@ -5,7 +5,10 @@ from setuptools import find_packages, setup
 
 NAME = "ghost_deblur_ros"
 NODES = ["pipeline", "core", "gate", "deblur", "marker", "citrus", "overlay", "player", "apriltag", "leaf"]
-LIBRARIES = [line for line in Path(__file__).with_name("requirements.txt").read_text().splitlines() if line[0] != "#"]
+REQUIREMENTS = Path(__file__).with_name("requirements.txt").read_text()
+ON_THE_ROBOT = [line for line in REQUIREMENTS.splitlines() if not line.startswith("#")]
+FOR_SPEED = ["openvino>=2024.6; platform_machine == 'x86_64'", "torch>=2.5"]  # `ghost` and `agg` on a CPU; any GPU
+FOR_TOOLS = ["jinja2>=3", "matplotlib>=3.5", "onnx>=1.16", "pycocotools>=2.0.7", "reportlab>=3.6", "scikit-image>=0.19"]
 
 setup(
     name=NAME,
@@ -14,7 +17,9 @@ setup(
     license="Apache-2.0 AND AGPL-3.0-only",  # the second for weights/citrus.* alone
     python_requires=">=3.10",
     packages=find_packages(include=[f"{NAME}*"]),
-    package_data={NAME: ["py.typed", "*/*.cu", "evaluation/report/*.html", "evaluation/report/*.css", "weights/*"]},
+    package_data={
+        NAME: ["py.typed", "gate/*.cu", "tools/dfrcp/*.cu", "tools/reports/*.html", "tools/reports/*.css", "weights/*"]
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -22,11 +27,17 @@ setup(
         (f"share/{NAME}/config", glob("config/*.*")),
         (f"share/{NAME}/config/training", glob("config/training/*.yaml")),
     ],
-    install_requires=["numpy>=1.21", "onnxruntime>=1.18", "opencv-python>=4.7", "torch>=2.5", *LIBRARIES],
+    install_requires=[
+        "numpy>=1.21",
+        "onnxruntime>=1.18",
+        "opencv-contrib-python>=4.7",
+        *ON_THE_ROBOT,
+        *FOR_SPEED,
+        *FOR_TOOLS,
+    ],
     extras_require={
         "cuda": ["cupy-cuda13x>=13.6"],  # as the torch that pip brings
         "cuda12": ["cupy-cuda12x>=13"],
-        "orchard": ["trackers>=2.6,<3"],
         "train": ["timm>=1"],
         "detector": ["ultralytics>=8.4,<8.5"],  # AGPL-3.0
         "quality": ["huggingface_hub", "piq>=0.8", "plenoptic>=1.2", "torchmetrics>=1.8,<2"],

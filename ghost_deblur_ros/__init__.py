@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ghost_deblur_ros.camera import Camera
+    from ghost_deblur_ros.core.camera import Camera
+    from ghost_deblur_ros.core.errors import InputError
     from ghost_deblur_ros.deblur.restorer import Restorer
-    from ghost_deblur_ros.errors import InputError
     from ghost_deblur_ros.pipeline import Pipeline
 
 __all__ = ["Camera", "InputError", "Pipeline", "Restorer"]
-_HOMES = {"Camera": "camera", "InputError": "errors", "Pipeline": "pipeline", "Restorer": "deblur.restorer"}
+_HOMES = {"Camera": "core.camera", "InputError": "core.errors", "Pipeline": "pipeline", "Restorer": "deblur.restorer"}
 
 
 def __getattr__(name: str) -> Any:

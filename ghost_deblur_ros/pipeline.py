@@ -1,22 +1,48 @@
 """The whole job for one frame. `streaming` runs these same stages side by side, against the clock."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ghost_deblur_ros.camera import Camera, camera_from_yaml
+from ghost_deblur_ros.core.camera import Camera, camera_from_yaml
+from ghost_deblur_ros.core.device import usable_cores
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.frame import Array, Frame, check_image
+from ghost_deblur_ros.core.stopwatch import Stopwatch
 from ghost_deblur_ros.deblur.checkpoint import find_checkpoint
 from ghost_deblur_ros.deblur.cpu_engine import CpuNetwork
 from ghost_deblur_ros.deblur.restorer import Restorer
-from ghost_deblur_ros.device import usable_cores
-from ghost_deblur_ros.frame import Array, check_image
-from ghost_deblur_ros.gate.gate import Gate
+from ghost_deblur_ros.gate.gate import Gate, Verdict
+from ghost_deblur_ros.io.records import Record, marker_record, object_record
 from ghost_deblur_ros.markers.detector import MarkerDetector
+from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.markers.second_look import SecondLookNetworks
-from ghost_deblur_ros.orchard.counting import FruitCounter, Harvest
-from ghost_deblur_ros.poses.estimator import PoseEstimator
-from ghost_deblur_ros.result import Result
+from ghost_deblur_ros.orchard.counting import FruitCounter, TrackedObjects
+from ghost_deblur_ros.orchard.detector import Object
+from ghost_deblur_ros.poses.estimator import PoseEstimator, Poses
 from ghost_deblur_ros.settings import SecondLookSettings, Settings, load_settings
-from ghost_deblur_ros.stopwatch import Stopwatch
+
+
+@dataclass(frozen=True)
+class Result:
+    image: Array  # the restored frame, or the input itself
+    restored: bool
+    verdict: Verdict
+    markers: list[Marker]
+    poses: Poses
+    objects: list[Object]
+    counts: dict[str, int]  # of the objects tracked so far, by label
+    seconds: dict[str, float]  # by stage
+    camera: Camera | None  # that the poses rest on
+
+    def record(self) -> Record:
+        return {
+            "restored": self.restored,
+            "sharpness": round(self.verdict.sharpness, 3),
+            "threshold": round(self.verdict.threshold, 3),
+            **marker_record(self.markers, self.poses),
+            **object_record(self.objects, self.counts),
+        }
 
 
 class Pipeline:
@@ -37,16 +63,31 @@ class Pipeline:
 
     def __call__(self, image: Array, camera: Camera | None = None, stamp_ns: int = 0) -> Result:
         check_image(image)
+        if camera is not None:
+            _check_camera(camera, image)
+        return self.process(Frame(image, stamp_ns), camera)
+
+    def process(self, frame: Frame, camera: Camera | None, verdict: Verdict | None = None) -> Result:
+        """For a recording, where a calibration that does not fit costs only the poses. `verdict` spares the gate."""
+        image = frame.image
+        camera = self._camera or camera
         timed = Stopwatch()
-        verdict = timed("gate", self._gate, image)
+        verdict = verdict or timed("gate", self._gate, image)
         restored = timed("deblur", self.restorer, image) if self.restorer and verdict.blurred else None
         markers = timed("markers", self._markers, image, lambda: restored)
-        poses = timed("poses", self._poses, markers, self._camera or camera, image.shape, stamp_ns)
+        poses = timed("poses", self._poses, markers, camera, image.shape, frame.stamp_ns)
         best = image if restored is None else restored
-        harvest = timed("citrus", self._citrus, best) if self._citrus else Harvest()
+        tracked = timed("citrus", self._citrus, best) if self._citrus else TrackedObjects()
         return Result(
-            best, restored is not None, verdict, markers, poses, harvest.objects, harvest.counts, timed.seconds
+            best, restored is not None, verdict, markers, poses, tracked.objects, tracked.counts, timed.seconds, camera
         )
+
+
+def _check_camera(camera: object, image: Array) -> None:
+    if not isinstance(camera, Camera):
+        raise InputError(f"camera must be a Camera(width, height, matrix, distortion), not {type(camera).__name__}")
+    if mismatch := camera.size_mismatch(image.shape):
+        raise InputError(mismatch)
 
 
 def restores_frames(settings: Settings) -> bool:

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ghost_deblur_ros.declaration import declared, flattened, setting, updated
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.files import shipped_config
-from ghost_deblur_ros.yaml_files import read_yaml
+from ghost_deblur_ros.core.declaration import declared, flattened, setting, updated
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.files import shipped_config
+from ghost_deblur_ros.core.yaml_files import read_yaml
 
-SMALLEST_TAG, LARGEST_TAG = 0.001, 100.0
+SMALLEST_TAG = 0.001
+LARGEST_TAG = 100.0
 PATH_SETTINGS = (
     *("model", "gate.model", "citrus.model", "leaf.model"),
     *("second_look.zoom", "second_look.zoom_lite", "second_look.finder"),

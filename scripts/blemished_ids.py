@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 
 from ghost_deblur_ros import Pipeline
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.io.pictures import pictures_in, read_picture
 from ghost_deblur_ros.markers.families import family
-from ghost_deblur_ros.synthesis.blemishes import finger, glare, shadow
-from ghost_deblur_ros.synthesis.trials import Trial, trial
+from ghost_deblur_ros.tools.synthesis.blemishes import finger, glare, shadow
+from ghost_deblur_ros.tools.synthesis.trials import Trial, trial
 
 SIZE = 320, 240
 

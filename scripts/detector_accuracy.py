@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from ghost_deblur_ros import Restorer
-from ghost_deblur_ros.evaluation.boxes import LEAST_SCORE, BoxScore, labels_for_classes
 from ghost_deblur_ros.gate.gate import Gate
 from ghost_deblur_ros.io.labels import read_dataset, to_boxes
 from ghost_deblur_ros.io.pictures import read_picture
 from ghost_deblur_ros.orchard.detector import CitrusDetector
 from ghost_deblur_ros.settings import CitrusSettings, GateSettings
-from ghost_deblur_ros.synthesis import motion
+from ghost_deblur_ros.tools.evaluation.boxes import LEAST_SCORE, BoxScore, labels_for_classes
+from ghost_deblur_ros.tools.synthesis import motion
 
 
 def main() -> None:
@@ -24,12 +24,15 @@ def main() -> None:
     parser.add_argument("--rain", action="store_true")
     parser.add_argument("--restorer", action="append", default=[])
     options = parser.parse_args()
-    dataset, gate = read_dataset(options.dataset), Gate(GateSettings())
+    dataset = read_dataset(options.dataset)
+    gate = Gate(GateSettings())
     detectors = {model: CitrusDetector(CitrusSettings(model, LEAST_SCORE)) for model in options.detectors}
     labels = labels_for_classes(dataset.names, list(detectors[options.detectors[0]].names.values()))
-    restorers, scores = {name: Restorer(name) for name in options.restorer}, defaultdict(lambda: BoxScore(labels))
+    restorers = {name: Restorer(name) for name in options.restorer}
+    scores = defaultdict(lambda: BoxScore(labels))
     for number, sample in enumerate(dataset.samples):
-        sharp, rng = read_picture(sample.picture), np.random.default_rng(number)
+        sharp = read_picture(sample.picture)
+        rng = np.random.default_rng(number)
         pictures = {"sharp": sharp}
         if options.blur:
             pictures["blurred"] = motion.along_trajectory(sharp, rng.uniform(10, 40), rng.random(), rng)

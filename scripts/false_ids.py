@@ -13,7 +13,7 @@ from ghost_deblur_ros import Pipeline
 from ghost_deblur_ros.io.pictures import pictures_in, read_picture
 from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.pipeline import marker_detector
-from ghost_deblur_ros.synthesis.trials import trial
+from ghost_deblur_ros.tools.synthesis.trials import trial
 
 
 def main() -> None:
@@ -24,8 +24,10 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--hurried", action="store_true", help="search as the nodes do when time is short")
     options = parser.parse_args()
-    photos, rng = [read_picture(path) for path in pictures_in(options.photos)], np.random.default_rng(options.seed)
-    pipeline, found = Pipeline(family=options.family), Counter[str]()
+    photos = [read_picture(path) for path in pictures_in(options.photos)]
+    rng = np.random.default_rng(options.seed)
+    pipeline = Pipeline(family=options.family)
+    found = Counter[str]()
     detect = marker_detector(pipeline.settings)
     layouts = [family(name) for name in pipeline.settings.family]
     for number in trange(options.frames, disable=None):
@@ -33,8 +35,10 @@ def main() -> None:
         scale = max(320 / photo.shape[1], 240 / photo.shape[0]) * rng.uniform(1.01, 2.5)
         photo = cv2.resize(photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         top, left = rng.integers(np.array(photo.shape[:2]) - (239, 319))
-        side, squares = np.exp(rng.uniform(np.log(16), np.log(70))), 4 if number % 3 == 0 else 0
-        blur, view = rng.uniform(2, 0.5 * side), photo[top : top + 240, left : left + 320]
+        side = np.exp(rng.uniform(np.log(16), np.log(70)))
+        squares = 4 if number % 3 == 0 else 0
+        blur = rng.uniform(2, 0.5 * side)
+        view = photo[top : top + 240, left : left + 320]
         frame = trial(view, layouts[0], side, blur, rng, count=squares, invalid_for=layouts)
         if options.hurried:
             detect.forget()  # or it would rest the places of the last, unrelated frame

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ghost_deblur_ros.evaluation.niqe import MODEL, fitted_model
 from ghost_deblur_ros.io.pictures import read_picture
+from ghost_deblur_ros.tools.evaluation.niqe import MODEL, fitted_model
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("photos", type=Path, nargs="+")

@@ -9,8 +9,8 @@ from ghost_deblur_ros.gate.gate import Gate
 from ghost_deblur_ros.gate.noise import noise_sigma
 from ghost_deblur_ros.io.pictures import pictures_in, read_picture
 from ghost_deblur_ros.settings import GateSettings
-from ghost_deblur_ros.synthesis.degradation import degraded
-from ghost_deblur_ros.synthesis.motion import with_noise
+from ghost_deblur_ros.tools.synthesis.degradation import degraded
+from ghost_deblur_ros.tools.synthesis.motion import with_noise
 
 
 def main() -> None:
@@ -21,12 +21,14 @@ def main() -> None:
     parser.add_argument("--blurred", type=Path, nargs="*", default=[], help="pictures with real blur")
     parser.add_argument("--sharp", type=Path, nargs="*", default=[], help="their sharp partners")
     options = parser.parse_args()
-    photos, rng = list(map(read_picture, pictures_in(options.photos))), np.random.default_rng(0)
+    photos = list(map(read_picture, pictures_in(options.photos)))
+    rng = np.random.default_rng(0)
     trials = [(degraded(photo, kind, rng), kind) for photo in photos * options.rounds for kind in (False, True)]
     for method in ("laplacian", "learned"):
         gate = Gate(GateSettings(method, model=options.model))
         right = np.array([gate(image).blurred == kind for image, kind in trials])
-        sharp, blurred = right[::2].mean(), right[1::2].mean()
+        sharp = right[::2].mean()
+        blurred = right[1::2].mean()
         print(f"{method}: {right.mean():.1%} of {len(right)}; sharp {sharp:.1%}, blurred {blurred:.1%}")
         for name, paths in (("blurred", options.blurred), ("sharp", options.sharp)):
             called = sum(gate(read_picture(path)).blurred for path in paths)

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from ghost_deblur_ros import Pipeline
+from ghost_deblur_ros.core.rigid import Pose
 from ghost_deblur_ros.poses.tag_map import write_tag_map
-from ghost_deblur_ros.rigid import Pose
-from ghost_deblur_ros.synthesis.flight import shaky_flight
+from ghost_deblur_ros.tools.synthesis.flight import shaky_flight
 
 CHI_SQUARE_95 = 12.592
 
@@ -26,7 +26,8 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=60)
     options = parser.parse_args()
     for shake in (0, 0.5, 1):
-        inside, errors = defaultdict[str, list[bool]](list), {"stock": list[float](), "ours": list[float]()}
+        inside = defaultdict[str, list[bool]](list)
+        errors = {"stock": list[float](), "ours": list[float]()}
         for seed in options.seeds:
             flight = shaky_flight(seed, shake, colour=False)
             with tempfile.TemporaryDirectory() as folder:

@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ghost_deblur_ros import Pipeline
-from ghost_deblur_ros.evaluation.scoring import Score
 from ghost_deblur_ros.io.pictures import pictures_in, read_picture
 from ghost_deblur_ros.markers.families import family
-from ghost_deblur_ros.synthesis.trials import trial
+from ghost_deblur_ros.tools.evaluation.scoring import Score
+from ghost_deblur_ros.tools.synthesis.trials import trial
 
 NO_SECOND_LOOK = {"second_look": {"enabled": False}}
 SYSTEMS = {  # settings, colour, line
@@ -20,7 +20,8 @@ SYSTEMS = {  # settings, colour, line
     "swift and second look (default)": ({"model": "swift"}, "tab:blue", "-"),
     "ghost and second look": ({"model": "ghost"}, "tab:orange", "-"),
 }
-BLURS, SIDES = [0, 4, 8, 12, 16, 20, 24, 32], [12, 16, 20, 24, 32, 48, 64, 96]
+BLURS = [0, 4, 8, 12, 16, 20, 24, 32]
+SIDES = [12, 16, 20, 24, 32, 48, 64, 96]
 
 
 def main() -> None:
@@ -32,7 +33,8 @@ def main() -> None:
     photos = [read_picture(path) for path in pictures_in(options.photos)[: options.frames]]
 
     def score(pipeline: Pipeline, side: float, blur: float) -> Score:
-        rng, total = np.random.default_rng([int(side), int(blur)]), Score()
+        rng = np.random.default_rng([int(side), int(blur)])
+        total = Score()
         for photo in photos:
             frame = trial(photo, family(pipeline.settings.family[0]), side, blur, rng, count=6)
             total.add(frame.truth, pipeline(frame.image).markers)
@@ -41,8 +43,10 @@ def main() -> None:
     figure = Figure(figsize=(10, 3.8), layout="constrained")
     by_blur, by_side = figure.subplots(1, 2, sharey=True)
     for name, (changes, colour, line) in SYSTEMS.items():
-        pipeline, style = Pipeline(**changes), {"color": colour, "linestyle": line, "marker": ".", "label": name}
-        blurs, sides = [score(pipeline, 40, blur) for blur in BLURS], [score(pipeline, s, s / 4) for s in SIDES]
+        pipeline = Pipeline(**changes)
+        style = {"color": colour, "linestyle": line, "marker": ".", "label": name}
+        blurs = [score(pipeline, 40, blur) for blur in BLURS]
+        sides = [score(pipeline, s, s / 4) for s in SIDES]
         by_blur.plot(BLURS, [each.found_pct for each in blurs], **style)
         by_side.plot(SIDES, [each.found_pct for each in sides], **style)
         print(name, [each.found_pct for each in blurs + sides], "wrong:", sum(each.wrong for each in blurs + sides))

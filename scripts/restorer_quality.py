@@ -7,10 +7,10 @@ import numpy as np
 
 from ghost_deblur_ros import Restorer
 from ghost_deblur_ros.deblur.checkpoint import find_checkpoint
-from ghost_deblur_ros.evaluation.quality import SevenMetrics, psnr, ssim
 from ghost_deblur_ros.io.pictures import pictures_in, read_picture
-from ghost_deblur_ros.synthesis.motion import along_trajectory
-from ghost_deblur_ros.training.validation import markers_recovered
+from ghost_deblur_ros.tools.evaluation.quality import SevenMetrics, psnr, ssim
+from ghost_deblur_ros.tools.synthesis.motion import along_trajectory
+from ghost_deblur_ros.tools.training.validation import markers_recovered
 
 
 def main() -> None:
@@ -21,7 +21,8 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=100, help="photos to use")
     parser.add_argument("--scored", type=int, default=0, help="those of them that get the seven metrics")
     parser.add_argument("--tag-frames", type=int, default=0)
-    options, rng = parser.parse_args(), np.random.default_rng(0)
+    options = parser.parse_args()
+    rng = np.random.default_rng(0)
     photos = map(read_picture, pictures_in(options.photos)[: options.count])
     pairs = [(along_trajectory(photo, rng.uniform(*options.length), rng.random(), rng), photo) for photo in photos]
     seven = SevenMetrics(download=True) if options.scored else None

@@ -2,12 +2,12 @@
 
 import json
 
-from ghost_deblur_ros.declaration import declared
+from ghost_deblur_ros.core.declaration import declared
 from ghost_deblur_ros.settings import Settings
-from ghost_deblur_ros.training.detector.settings import DetectorSettings
-from ghost_deblur_ros.training.gate.settings import GateTrainingSettings
-from ghost_deblur_ros.training.leaf.settings import LeafTrainingSettings
-from ghost_deblur_ros.training.settings import TrainingSettings
+from ghost_deblur_ros.tools.training.detector.settings import DetectorSettings
+from ghost_deblur_ros.tools.training.gate.settings import GateTrainingSettings
+from ghost_deblur_ros.tools.training.leaf.settings import LeafTrainingSettings
+from ghost_deblur_ros.tools.training.settings import TrainingSettings
 
 INTRODUCTION = """# Settings
 
@@ -34,7 +34,7 @@ Each node has its own copy of `max_delay`."""
 def print_table(title: str, settings: object) -> None:
     print(f"\n## {title}\n\n| Setting | Default | Range | Meaning |\n|---|---|---|---|")
     for each in declared(settings):
-        meaning = each.rule.help + " Live." * each.rule.live
+        meaning = f"{each.rule.help} Live." if each.rule.live else each.rule.help
         print(f"| `{each.name}` | `{json.dumps(each.value)}` | {each.limits} | {meaning} |")
 
 

@@ -18,7 +18,7 @@ from ghost_deblur_ros.io.bags.writing import write_camera_bag
 from ghost_deblur_ros.poses.tag_map import write_tag_map
 from ghost_deblur_ros.ros import environment
 from ghost_deblur_ros.ros.launch_plan import plan
-from ghost_deblur_ros.synthesis.flight import FRAME_ID, shaky_flight
+from ghost_deblur_ros.tools.synthesis.flight import FRAME_ID, shaky_flight
 
 TOPICS = {
     "markers": "visualization_msgs/MarkerArray",
@@ -29,7 +29,8 @@ TOPICS = {
     "detections": "apriltag_msgs/AprilTagDetectionArray",
     "/tf": "tf2_msgs/TFMessage",
 }
-WARM_UP_SHARE, MOST_GROWTH = 0.15, 0.05
+WARM_UP_SHARE = 0.15
+MOST_GROWTH = 0.05
 
 
 def resident_megabytes(pid: int) -> float:
@@ -46,7 +47,8 @@ def main() -> None:
     import rclpy
 
     with ExitStack() as stack:
-        folder, flight = Path(stack.enter_context(tempfile.TemporaryDirectory())), shaky_flight()
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        flight = shaky_flight()
         write_camera_bag(folder / "bag", "/eye/image", (f for f, _ in flight.frames(60, options.rate)), flight.camera)
         write_tag_map(folder / "tags.yaml", flight.tags)
         (folder / "p.yaml").write_text(f"map: {{file: tags.yaml, base_frame: {FRAME_ID}}}")
@@ -55,7 +57,9 @@ def main() -> None:
             processes.append(stack.enter_context(subprocess.Popen(each.command, stderr=subprocess.DEVNULL)))
             stack.callback(processes[-1].send_signal, signal.SIGINT)
         rclpy.init(args=[])
-        node, heard, samples = rclpy.create_node("soak", namespace="ghost_deblur"), Counter[str](), []
+        node = rclpy.create_node("soak", namespace="ghost_deblur")
+        heard = Counter[str]()
+        samples = []
         for topic, name in TOPICS.items():
             package, kind = name.split("/")
             message_type = getattr(import_module(f"{package}.msg"), kind)
@@ -66,7 +70,8 @@ def main() -> None:
             if seconds > len(samples):
                 samples.append(resident_megabytes(processes[0].pid))
     warm = np.array_split(samples[int(WARM_UP_SHARE * len(samples)) :], 10)
-    first, last = np.median(warm[0]), np.median(warm[-1])
+    first = np.median(warm[0])
+    last = np.median(warm[-1])
     print(f"messages: {dict(heard)}\nmemory after warm-up, MB: {[round(np.median(part)) for part in warm]}")
     print(f"growth: {100 * (last / first - 1):.1f}%")
     sys.exit(not (heard["markers"] and last < first * (1 + MOST_GROWTH)))

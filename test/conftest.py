@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from ghost_deblur_ros.ros import environment
-from ghost_deblur_ros.synthesis.flight import shaky_flight
+from ghost_deblur_ros.tools.synthesis.flight import shaky_flight
 
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"  # Humble always checks the types of a message's fields
 os.environ.update(environment.private_loopback())
 os.environ.update(environment.defaults(os.environ))
 

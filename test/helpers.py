@@ -10,17 +10,17 @@ import numpy as np
 from rosbags.highlevel import AnyReader
 
 from ghost_deblur_ros.cli.main import main
-from ghost_deblur_ros.geometry import UNIT_SQUARE
+from ghost_deblur_ros.core.geometry import UNIT_SQUARE
 from ghost_deblur_ros.io.labels import to_labels, write_labels
 from ghost_deblur_ros.io.pictures import write_picture
 from ghost_deblur_ros.io.sources import open_source
 from ghost_deblur_ros.io.video_writing import steady_frames, write_video
 from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.markers.marker import Marker
-from ghost_deblur_ros.synthesis.canopy import Cuttings, canopy
-from ghost_deblur_ros.synthesis.drawing import paste, photograph
-from ghost_deblur_ros.synthesis.leaves import dead_leaves
-from ghost_deblur_ros.synthesis.trials import smeared
+from ghost_deblur_ros.tools.synthesis.canopy import Cutouts, canopy
+from ghost_deblur_ros.tools.synthesis.dead_leaves import dead_leaves
+from ghost_deblur_ros.tools.synthesis.drawing import paste, photograph
+from ghost_deblur_ros.tools.synthesis.trials import smeared
 
 CUDA_ON_A_CPU = """
 #include <math.h>
@@ -81,17 +81,17 @@ def compiled_for_the_cpu(kernel, launcher, folder):
     return ctypes.CDLL(str(path))
 
 
-def fruit_cuttings():
+def fruit_cutouts():
     """A drawn orange, in place of photos."""
     y, x = np.ogrid[-1:1:96j, -1:1:96j]
     shade = np.sqrt((1.25 - (x + 0.2) ** 2 - (y + 0.25) ** 2).clip(0.35, 1))[..., None]
-    return Cuttings([(0, (shade * (15, 140, 250)).astype(np.uint8), np.uint8(255 * (x * x + y * y < 1)))])
+    return Cutouts([(0, (shade * (15, 140, 250)).astype(np.uint8), np.uint8(255 * (x * x + y * y < 1)))])
 
 
 def write_orchard(folder, count, side=96):
     """A dataset in the layout of Ultralytics."""
     for number in range(count):
-        image, classes, boxes = canopy(fruit_cuttings(), (side, side), side / 4, 3, np.random.default_rng(number))
+        image, classes, boxes = canopy(fruit_cutouts(), (side, side), side / 4, 3, np.random.default_rng(number))
         write_picture(folder / "images" / f"{number}.png", image)
         write_labels(folder / "labels" / f"{number}.txt", to_labels(classes, boxes, image.shape))
     (folder / "names.txt").write_text("citrus\n")
@@ -128,3 +128,14 @@ def ids(markers):
 
 def degrees_between(a, b):
     return np.degrees(np.linalg.norm(cv2.Rodrigues(a.rotation @ b.rotation.T)[0]))
+
+
+# Python that makes a process look like a robot's install.
+ONLY_THE_ROBOTS_LIBRARIES = """import sys
+from types import SimpleNamespace
+absent = "torch onnx openvino matplotlib pycocotools skimage reportlab jinja2 ghost_deblur_ros.tools".split()
+finders = list(sys.meta_path)
+def find_spec(name, *rest):
+    specs = (finder.find_spec(name, *rest) for finder in finders if name not in absent)
+    return next(filter(None, specs), None)
+sys.meta_path[:] = [SimpleNamespace(find_spec=find_spec)]"""

@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from ghost_deblur_ros.training.backbones import timm_model
+from ghost_deblur_ros.tools.training.backbones import timm_model
 
 
 class Cheap(nn.Module):

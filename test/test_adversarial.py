@@ -6,18 +6,18 @@ import torch
 from helpers import background, run
 from safetensors.torch import load_file
 
+from ghost_deblur_ros.core.declaration import updated
+from ghost_deblur_ros.core.files import shipped_config
+from ghost_deblur_ros.core.yaml_files import read_yaml
 from ghost_deblur_ros.deblur.checkpoint import find_checkpoint
 from ghost_deblur_ros.deblur.networks import Agg, load_network
 from ghost_deblur_ros.deblur.networks.agg import GatedHalfInstanceNorm
-from ghost_deblur_ros.declaration import updated
-from ghost_deblur_ros.files import shipped_config
-from ghost_deblur_ros.training import restorer_task
-from ghost_deblur_ros.training.adversary import relativistic_least_squares
-from ghost_deblur_ros.training.backbones import timm_model
-from ghost_deblur_ros.training.learner import Learner
-from ghost_deblur_ros.training.settings import LossSettings, TrainingSettings
-from ghost_deblur_ros.training.trainer import train
-from ghost_deblur_ros.yaml_files import read_yaml
+from ghost_deblur_ros.tools.training import restorer_task
+from ghost_deblur_ros.tools.training.adversary import relativistic_least_squares
+from ghost_deblur_ros.tools.training.backbones import timm_model
+from ghost_deblur_ros.tools.training.learner import Learner
+from ghost_deblur_ros.tools.training.settings import LossSettings, TrainingSettings
+from ghost_deblur_ros.tools.training.trainer import train
 
 SMALL = "side=64", "batch=2", "generated_backgrounds=1", "validation_frames=0", "device=cpu"
 

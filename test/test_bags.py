@@ -10,10 +10,10 @@ from rosbags.highlevel import AnyReader
 from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
 from rosbags.typesys import Stores, get_typestore
 
-from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.core.frame import Frame
+from ghost_deblur_ros.core.topics import IMAGE
 from ghost_deblur_ros.io.bags.writing import _image
 from ghost_deblur_ros.io.sources import open_source
-from ghost_deblur_ros.topics import IMAGE
 
 STORE, NEVER = get_typestore(Stores.ROS2_HUMBLE), QosTime(0, 0)
 SENSOR = Qos(

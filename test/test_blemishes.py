@@ -6,20 +6,20 @@ import pytest
 from helpers import ids, picture_of, seen, square
 
 from ghost_deblur_ros import Pipeline
-from ghost_deblur_ros.frame import to_grey
-from ghost_deblur_ros.geometry import scaled
+from ghost_deblur_ros.core.frame import to_grey
+from ghost_deblur_ros.core.geometry import scaled
+from ghost_deblur_ros.core.rigid import Pose, rotation_from_rpy
 from ghost_deblur_ros.markers import blemishes
 from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.pipeline import marker_detector
 from ghost_deblur_ros.poses.estimator import PoseEstimator
 from ghost_deblur_ros.poses.solver import UNIT_TAG
-from ghost_deblur_ros.rigid import Pose, rotation_from_rpy
 from ghost_deblur_ros.settings import load_settings
-from ghost_deblur_ros.synthesis.blemishes import finger, glare, screw, shadow
-from ghost_deblur_ros.synthesis.drawing import paste, photograph
-from ghost_deblur_ros.synthesis.flight import LOOKING_DOWN, VGA
-from ghost_deblur_ros.synthesis.trials import smeared
+from ghost_deblur_ros.tools.synthesis.blemishes import finger, glare, screw, shadow
+from ghost_deblur_ros.tools.synthesis.drawing import paste, photograph
+from ghost_deblur_ros.tools.synthesis.flight import LOOKING_DOWN, VGA
+from ghost_deblur_ros.tools.synthesis.trials import smeared
 
 CHI_SQUARE_999 = 16.27
 

@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from ghost_deblur_ros.camera import camera_from_info, camera_from_yaml, is_rectified
-from ghost_deblur_ros.errors import InputError
+from ghost_deblur_ros import Camera, Pipeline
+from ghost_deblur_ros.core.camera import camera_from_info, camera_from_yaml, is_rectified
+from ghost_deblur_ros.core.errors import InputError
 
 K, P = [440.0, 0, 322, 0, 438, 243, 0, 0, 1], [390.0, 0, 330, 0, 0, 390, 240, 0, 0, 0, 1, 0]
 LENSES = {
@@ -58,6 +59,32 @@ def test_unusable_calibrations_are_refused(message, cause):
         camera_from_info(message, False)
 
 
+def test_a_camera_takes_lists_and_what_opencv_calibrates():
+    expected = camera_from_info(info(), False).project(np.array([0.5, 0.25]))
+    for matrix, distortion in [(K, LENSES["plumb_bob"]), (np.reshape(K, (3, 3)), np.array([LENSES["plumb_bob"][:4]]))]:
+        assert Camera(640, 480, matrix, distortion).project(np.array([0.5, 0.25])) == pytest.approx(expected)
+    assert Camera(640, 480, K, fisheye=True).project(np.array([1.0, 0])) == pytest.approx([322 + 110 * np.pi, 243])
+
+
+@pytest.mark.parametrize(
+    ("make_camera", "cause"),
+    [
+        (lambda: "camera.yaml", "must be a Camera"),
+        (lambda: np.reshape(K, (3, 3)), "must be a Camera"),
+        (lambda: info(), "must be a Camera"),
+        (lambda: 0, "must be a Camera"),
+        (lambda: Camera(480, 640, K), "is for 480x640, but the images are 640x480"),
+        (lambda: Camera(640, 480, P), "3x3 matrix"),
+        (lambda: Camera(np.reshape(K, (3, 3)), 640, 480), "whole width"),
+        (lambda: Camera(640, 480, np.reshape(K, (3, 3)).T), "transpose"),
+        (lambda: Camera(640, 480, K, [0.1] * 5, fisheye=True), "5 distortion coefficients"),
+    ],
+)
+def test_the_pipeline_refuses_a_wrong_camera(make_camera, cause):
+    with pytest.raises(InputError, match=cause):
+        Pipeline(deblur=False)(np.zeros((480, 640), np.uint8), make_camera())
+
+
 def test_a_camera_yaml_names_what_it_lacks(tmp_path):
     path = tmp_path / "camera.yaml"
     path.write_text(f"image_width: 640\nimage_height: 480\ncamera_matrix: {{data: {K}}}\n")
@@ -71,7 +98,9 @@ def test_a_camera_yaml_names_what_it_lacks(tmp_path):
 
 
 def test_real_calibration_files(real_data):
-    for path in (real_data / "calibrations").glob("*.yaml"):
+    paths = list((real_data / "calibrations").glob("*.yaml"))
+    assert len(paths) >= 5
+    for path in paths:
         camera = camera_from_yaml(path, False)
         pixels = np.array([[0.2, 0.2], [0.7, 0.8]]) * (camera.width, camera.height)
         np.testing.assert_allclose(camera.project(camera.rays(pixels)[0]), pixels, atol=0.01)

@@ -2,15 +2,15 @@ import cv2
 import numpy as np
 import onnx
 import pytest
-from helpers import fruit_cuttings
+from helpers import fruit_cutouts
 from onnx import TensorProto, helper, numpy_helper
 
 from ghost_deblur_ros import InputError, Pipeline
-from ghost_deblur_ros.orchard import yolo
+from ghost_deblur_ros.core import onnx_runtime
 from ghost_deblur_ros.orchard.detector import CitrusDetector
 from ghost_deblur_ros.orchard.smoothing import Smoothing, mean_of_valid_neighbours
 from ghost_deblur_ros.settings import CitrusSettings
-from ghost_deblur_ros.synthesis.canopy import canopy
+from ghost_deblur_ros.tools.synthesis.canopy import canopy
 
 
 def model_answering(path, output, **metadata):
@@ -49,7 +49,7 @@ def test_boxes_come_back_in_the_frames_pixels_with_the_models_names(tmp_path, ou
 
 
 def test_tiles_find_small_fruit_once_in_a_large_frame():
-    image, _, boxes = canopy(fruit_cuttings(), (600, 1800), 20, 30, np.random.default_rng(0))
+    image, _, boxes = canopy(fruit_cutouts(), (600, 1800), 20, 30, np.random.default_rng(0))
     tiled, whole = (CitrusDetector(CitrusSettings(detail_side=side))(image) for side in (1800, 1))
     centres = np.reshape([each.box for each in tiled], (-1, 2, 2)).mean(1)
     hits = (np.linalg.norm(centres[:, None] - boxes.reshape(-1, 2, 2).mean(1), axis=2) < 5).sum(0)
@@ -78,7 +78,7 @@ def test_other_files_are_refused(tmp_path):
 
 
 def test_everything_else_runs_without_the_bundled_model(monkeypatch, tmp_path, clip):
-    monkeypatch.setattr(yolo, "BUNDLED_MODEL", tmp_path / "absent.onnx")
+    monkeypatch.setattr(onnx_runtime, "WEIGHTS", tmp_path)
     assert Pipeline()(clip[0][0].image).markers
     with pytest.raises(InputError, match=r"citrus\.model"):
         Pipeline(citrus=True)

@@ -11,10 +11,11 @@ from helpers import background, detected, frames_in, messages_of, picture_of, ru
 from PIL import Image
 
 from ghost_deblur_ros import Pipeline
-from ghost_deblur_ros.geometry import side_of
+from ghost_deblur_ros.core.geometry import side_of
 from ghost_deblur_ros.io.bags.writing import write_camera_bag
+from ghost_deblur_ros.io.overlay import AXIS_COLOURS, FOUND_RAW, RECOVERED
 from ghost_deblur_ros.io.sources import open_source
-from ghost_deblur_ros.synthesis.flight import VGA
+from ghost_deblur_ros.tools.synthesis.flight import VGA
 
 
 def found(records):
@@ -153,7 +154,7 @@ def test_an_interrupted_run_keeps_the_earlier_output(folder, tmp_path, monkeypat
 
     assert run("detect", folder, "--out", tmp_path / "out.jsonl") == 0
     earlier = (tmp_path / "out.jsonl").read_text()
-    monkeypatch.setattr(Pipeline, "__call__", interrupt)
+    monkeypatch.setattr(Pipeline, "process", interrupt)
     assert run("detect", folder, "--out", tmp_path / "out.jsonl") == 130
     assert (tmp_path / "out.jsonl").read_text() == earlier and not list(tmp_path.glob(".partial*"))
 
@@ -193,3 +194,32 @@ def test_bench_gives_each_figure_with_the_machine(tmp_path, capsys):
     figures = {each["name"]: each["value"] for each in result["figures"]}
     assert min(figures.values()) > 0 and {"ghost, faster than the baseline", "grid_sample on the CPU"} < set(figures)
     assert result["machine"] in capsys.readouterr().out
+
+
+def drawn_pixels(image, colour):
+    return np.argwhere(np.abs(image.astype(int) - colour).max(2) < 30)[:, ::-1]
+
+
+def test_annotated_pictures_show_where_each_marker_came_from(folder, tmp_path, capsys):
+    assert found(detected(capsys, folder, "--annotated", tmp_path / "seen")) == [[2], [10]]
+    for name, colour, other in (("2.jpg", FOUND_RAW, RECOVERED), ("10.PNG", RECOVERED, FOUND_RAW)):
+        image = cv2.imread(str(tmp_path / "seen" / name))
+        assert image.shape == (480, 640, 3)
+        assert np.median(drawn_pixels(image, colour), 0) == pytest.approx((160, 120), abs=12)
+        assert len(drawn_pixels(image, other)) < 20
+
+
+def test_an_annotated_video_has_every_frame_with_axes(bag, tmp_path, capsys):
+    assert len(detected(capsys, bag, "--tag-size", "0.16", "--annotated", tmp_path / "seen.mkv")) == 2
+    with open_source(tmp_path / "seen.mkv") as source:
+        images = [shot.frame.image for shot in source.shots]
+    assert len(images) == 2
+    assert all(len(drawn_pixels(image, colour)) > 30 for image in images for colour in AXIS_COLOURS[:2])
+
+
+def test_annotating_replaces_nothing_that_it_should_keep(folder, tmp_path):
+    before = (folder / "2.jpg").read_bytes()
+    assert run("detect", folder / "2.jpg", "--annotated", folder / "2.jpg") == 1
+    assert run("detect", folder, "--annotated", folder) == 1
+    assert run("detect", folder, "--annotated", tmp_path / "seen", "--out", tmp_path / "seen" / "a.jsonl") == 1
+    assert (folder / "2.jpg").read_bytes() == before and not (tmp_path / "seen").exists()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import ids, picture_of, square
 
-from ghost_deblur_ros.frame import to_grey
+from ghost_deblur_ros.core.frame import to_grey
 from ghost_deblur_ros.markers import contrast
 from ghost_deblur_ros.markers.detector import MarkerDetector
 from ghost_deblur_ros.markers.stock import StockDetectors

@@ -1,4 +1,5 @@
 import ctypes
+import pickle
 
 import cv2
 import numpy as np
@@ -7,13 +8,13 @@ import torch
 from helpers import compiled_for_the_cpu, run, write_orchard
 from safetensors.torch import load_file
 
-from ghost_deblur_ros.deblur.tracing import traced
-from ghost_deblur_ros.device import has_gpu
-from ghost_deblur_ros.onnx_runtime import open_session
-from ghost_deblur_ros.orchard import rotation
+from ghost_deblur_ros.core.device import has_gpu
+from ghost_deblur_ros.core.onnx_runtime import open_session
 from ghost_deblur_ros.orchard.detector import CitrusDetector
-from ghost_deblur_ros.orchard.dfrcp import DEGREES, RobustSwitch
 from ghost_deblur_ros.settings import CitrusSettings
+from ghost_deblur_ros.tools.compiling.tracing import traced
+from ghost_deblur_ros.tools.dfrcp import rotation
+from ghost_deblur_ros.tools.dfrcp.switch import DEGREES, RobustSwitch
 
 LAUNCHER = """
 extern "C" void launch(int columns, int rows, int threads, float* source, float* target, float* turns, int* n) {
@@ -67,8 +68,13 @@ def test_the_switch_exports_for_any_size():
     )
 
 
+def test_a_stored_run_finds_the_switch_under_the_name_that_it_pickled():
+    pytest.importorskip("ghost_deblur_ros.tools.training.detector.trainer", exc_type=ValueError)
+    assert pickle.loads(b"cghost_deblur_ros.orchard.dfrcp\nRobustSwitch\n.") is RobustSwitch
+
+
 def test_a_detector_is_trained_with_dfrcp_and_loaded_by_the_node(tmp_path):
-    pytest.importorskip("ghost_deblur_ros.training.detector.trainer", exc_type=ValueError)
+    pytest.importorskip("ghost_deblur_ros.tools.training.detector.trainer", exc_type=ValueError)
     orchard = write_orchard(tmp_path / "orchard", 6, 128)
     (orchard / "names.txt").write_text("orange\n")
     changes = "epochs=1", "side=128", "batch=2", "folds=3", "learning_rate=1e-5", "device=cpu"

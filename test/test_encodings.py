@@ -1,4 +1,6 @@
+import os
 import struct
+import subprocess
 import zlib
 from types import SimpleNamespace
 
@@ -6,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
-from ghost_deblur_ros.errors import InputError
+from ghost_deblur_ros.core.errors import InputError
 from ghost_deblur_ros.io.bit_depth import BitDepth
 from ghost_deblur_ros.io.encodings import decode_message
 
@@ -123,14 +125,29 @@ def test_bad_messages_name_their_cause(message, cause):
         decode_message(message)
 
 
+# cv_bridge is built for the system's Python and NumPy, so it runs in a process of its own.
+DEBIAN_PYTHON = "/usr/bin/python3"
+CV_BRIDGE = """
+import sys, cv_bridge, sensor_msgs.msg
+encoding, wanted, side = sys.argv[1], sys.argv[2], int(sys.argv[3])
+data = sys.stdin.buffer.read()
+message = sensor_msgs.msg.Image(height=side, width=side, encoding=encoding, step=len(data) // side, data=data)
+sys.stdout.buffer.write(cv_bridge.CvBridge().imgmsg_to_cv2(message, wanted).tobytes())
+"""
+
+
 @pytest.mark.parametrize(
     ("encoding", "size"),
     [("mono8", 1), ("rgb8", 3), ("bgra8", 4), ("rgba8", 4), ("rgb16", 6), ("yuv422", 2)]
     + [(f"bayer_{order}8", 1) for order in ("rggb", "bggr", "gbrg", "grbg")],
 )
 def test_agrees_with_cv_bridge(encoding, size):
-    bridge = pytest.importorskip("cv_bridge").CvBridge()
+    if subprocess.run(f"{DEBIAN_PYTHON} -c 'import cv_bridge'", shell=True, capture_output=True).returncode:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("it needs Debian's python3-cv-bridge, or ROS's")
     rng = np.random.default_rng(0)
     message = image(encoding, [rng.bytes(SIDE * size) for _ in range(SIDE)])
-    theirs = bridge.imgmsg_to_cv2(message, "mono8" if encoding == "mono8" else "bgr8")
+    wanted = "mono8" if encoding == "mono8" else "bgr8"
+    command = [DEBIAN_PYTHON, "-c", CV_BRIDGE, encoding, wanted, str(SIDE)]
+    pixels = subprocess.run(command, input=bytes(message.data), stdout=subprocess.PIPE, check=True).stdout
+    theirs = np.frombuffer(pixels, np.uint8).reshape(SIDE, SIDE, -1).squeeze()
     assert np.abs(decode_message(message).image.astype(int) - theirs).max() <= 1

@@ -9,24 +9,24 @@ import pytest
 from helpers import background, picture_of, run, square, write_footage, write_orchard
 from scipy import stats
 
-from ghost_deblur_ros.evaluation import quality
-from ghost_deblur_ros.evaluation.advice import advise
-from ghost_deblur_ros.evaluation.boxes import BoxScore
-from ghost_deblur_ros.evaluation.comparison import SIDES, Comparison
-from ghost_deblur_ros.evaluation.features import FeatureTracks
-from ghost_deblur_ros.evaluation.runners import Outcome
-from ghost_deblur_ros.evaluation.statistics import mean_with_interval, paired_p
-from ghost_deblur_ros.evaluation.summary import headline, summarise
-from ghost_deblur_ros.evaluation.sweep import Curve
-from ghost_deblur_ros.evaluation.trajectory import aligned, truth_at
+from ghost_deblur_ros.core.rigid import rotation_from_rpy
 from ghost_deblur_ros.gate.gate import Verdict
 from ghost_deblur_ros.io.bags.writing import TRUTH_TOPIC, write_camera_bag
 from ghost_deblur_ros.io.pictures import write_picture
 from ghost_deblur_ros.markers.stock import StockDetectors
 from ghost_deblur_ros.orchard.detector import Object
-from ghost_deblur_ros.rigid import rotation_from_rpy
 from ghost_deblur_ros.settings import Settings, load_settings
 from ghost_deblur_ros.streaming.stream import Stream
+from ghost_deblur_ros.tools.evaluation import quality
+from ghost_deblur_ros.tools.evaluation.advice import advise
+from ghost_deblur_ros.tools.evaluation.boxes import BoxScore
+from ghost_deblur_ros.tools.evaluation.comparison import SIDES, Comparison
+from ghost_deblur_ros.tools.evaluation.features import FeatureTracks
+from ghost_deblur_ros.tools.evaluation.runners import Outcome
+from ghost_deblur_ros.tools.evaluation.statistics import mean_with_interval, paired_p
+from ghost_deblur_ros.tools.evaluation.summary import headline, summarise
+from ghost_deblur_ros.tools.evaluation.sweep import Curve
+from ghost_deblur_ros.tools.evaluation.trajectory import aligned, truth_at
 
 
 def evaluated(source, *options):

@@ -13,12 +13,12 @@ from mcap.reader import make_reader
 from mcap.writer import IndexType, Writer
 from rosbags import rosbag2
 
-from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.core.frame import Frame
+from ghost_deblur_ros.core.topics import CAMERA_INFO, COMPRESSED_IMAGE, FFMPEG_PACKET, IMAGE
 from ghost_deblur_ros.io.bags.message_types import standard_types, types_for
 from ghost_deblur_ros.io.bags.storage import Channel
 from ghost_deblur_ros.io.bags.writing import _header, _image, _info
-from ghost_deblur_ros.synthesis.flight import VGA
-from ghost_deblur_ros.topics import CAMERA_INFO, COMPRESSED_IMAGE, FFMPEG_PACKET, IMAGE
+from ghost_deblur_ros.tools.synthesis.flight import VGA
 
 STORE = standard_types("cdr")
 FRAMES = [

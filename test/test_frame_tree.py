@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from ghost_deblur_ros.core.rigid import Pose, rotation_from_rpy
 from ghost_deblur_ros.poses.frame_tree import FrameTree
 from ghost_deblur_ros.poses.transform_queue import TransformQueue
-from ghost_deblur_ros.rigid import Pose, rotation_from_rpy
 
 MS = 10**6
 

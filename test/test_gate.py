@@ -3,18 +3,18 @@ import numpy as np
 import pytest
 from helpers import background, compiled_for_the_cpu, run
 
-from ghost_deblur_ros.device import has_gpu
-from ghost_deblur_ros.files import WEIGHTS
-from ghost_deblur_ros.frame import to_grey
+from ghost_deblur_ros.core.device import has_gpu
+from ghost_deblur_ros.core.files import WEIGHTS
+from ghost_deblur_ros.core.frame import to_grey
 from ghost_deblur_ros.gate.cuda_meter import KERNEL, THREADS, CudaMeter, cupy_launch
 from ghost_deblur_ros.gate.energies import CpuMeter
 from ghost_deblur_ros.gate.gate import Gate
 from ghost_deblur_ros.gate.noise import noise_sigma
 from ghost_deblur_ros.io.pictures import pictures_in, read_picture
 from ghost_deblur_ros.settings import GateSettings
-from ghost_deblur_ros.synthesis.degradation import degraded
-from ghost_deblur_ros.synthesis.drawing import TO_LINEAR, photograph
-from ghost_deblur_ros.synthesis.motion import with_noise
+from ghost_deblur_ros.tools.synthesis.degradation import degraded
+from ghost_deblur_ros.tools.synthesis.drawing import TO_LINEAR, photograph
+from ghost_deblur_ros.tools.synthesis.motion import with_noise
 
 LAUNCHER = """
 extern "C" void launch(int columns, int rows, int threads, unsigned char* pixels, int* n, unsigned long long* sums) {

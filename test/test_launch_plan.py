@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from ghost_deblur_ros.declaration import declared
-from ghost_deblur_ros.errors import InputError
+from ghost_deblur_ros.core.declaration import declared
+from ghost_deblur_ros.core.errors import InputError
 from ghost_deblur_ros.io.bags.writing import write_camera_bag
 from ghost_deblur_ros.ros import environment
 from ghost_deblur_ros.ros.launch_plan import SETTING_OF_ARGUMENT, LaunchOptions, plan
-from ghost_deblur_ros.synthesis.flight import VGA
+from ghost_deblur_ros.tools.synthesis.flight import VGA
 
 LAUNCH_FILE = Path(__file__).parent.parent / "launch" / "pipeline.launch.py"
 

@@ -7,15 +7,15 @@ import torch
 from helpers import background, run
 from skimage.data import camera
 
-from ghost_deblur_ros.evaluation.niqe import niqe
-from ghost_deblur_ros.files import WEIGHTS
+from ghost_deblur_ros.core.files import WEIGHTS
 from ghost_deblur_ros.io.groups import folds_of
 from ghost_deblur_ros.io.pictures import pictures_in, read_picture, write_picture
 from ghost_deblur_ros.orchard.leaf_filters import diffused, hat_filtered
 from ghost_deblur_ros.orchard.leaves import LeafClassifier, fuzzy_ranks
-from ghost_deblur_ros.synthesis.motion import with_noise
-from ghost_deblur_ros.training.backbones import Backbone
-from ghost_deblur_ros.training.classifying import balanced
+from ghost_deblur_ros.tools.evaluation.niqe import niqe
+from ghost_deblur_ros.tools.synthesis.motion import with_noise
+from ghost_deblur_ros.tools.training.backbones import Backbone
+from ghost_deblur_ros.tools.training.classifying import balanced
 
 
 def test_diffusion_removes_noise_and_keeps_edges():

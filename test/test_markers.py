@@ -6,14 +6,14 @@ import pytest
 from helpers import background, ids, picture_of, square
 
 from ghost_deblur_ros import Pipeline
-from ghost_deblur_ros.evaluation.scoring import Score
-from ghost_deblur_ros.frame import to_grey
-from ghost_deblur_ros.geometry import scaled
+from ghost_deblur_ros.core.frame import to_grey
+from ghost_deblur_ros.core.geometry import scaled
 from ghost_deblur_ros.markers.families import FAMILY_NAMES, family
 from ghost_deblur_ros.markers.libapriltag import FAMILY_NAMES as APRILTAG_NAMES
 from ghost_deblur_ros.pipeline import marker_detector
 from ghost_deblur_ros.settings import load_settings
-from ghost_deblur_ros.synthesis.trials import trial
+from ghost_deblur_ros.tools.evaluation.scoring import Score
+from ghost_deblur_ros.tools.synthesis.trials import trial
 
 
 def detector(**changes):

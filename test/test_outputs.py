@@ -7,7 +7,7 @@ import pytest
 from helpers import picture_of, run, square, write_footage, write_orchard
 from reportlab.pdfgen.canvas import Canvas
 
-from ghost_deblur_ros.files import WEIGHTS
+from ghost_deblur_ros.core.files import WEIGHTS
 from ghost_deblur_ros.io.pictures import write_picture
 
 TEXTS = {

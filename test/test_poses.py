@@ -8,12 +8,8 @@ from helpers import degrees_between, seen
 from test_camera import LENSES, info
 
 from ghost_deblur_ros import Camera, Pipeline
-from ghost_deblur_ros.camera import camera_from_info
-from ghost_deblur_ros.poses.estimator import PoseEstimator
-from ghost_deblur_ros.poses.planar import planar_poses
-from ghost_deblur_ros.poses.solver import UNIT_TAG
-from ghost_deblur_ros.result import marker_record
-from ghost_deblur_ros.rigid import (
+from ghost_deblur_ros.core.camera import camera_from_info
+from ghost_deblur_ros.core.rigid import (
     Pose,
     rotation_from_quaternion,
     rotation_from_rpy,
@@ -21,8 +17,12 @@ from ghost_deblur_ros.rigid import (
     rotations,
     stacked_poses,
 )
+from ghost_deblur_ros.io.records import marker_record
+from ghost_deblur_ros.poses.estimator import PoseEstimator
+from ghost_deblur_ros.poses.planar import planar_poses
+from ghost_deblur_ros.poses.solver import UNIT_TAG
 from ghost_deblur_ros.settings import load_settings
-from ghost_deblur_ros.synthesis.flight import LOOKING_DOWN, VGA, shaky_flight
+from ghost_deblur_ros.tools.synthesis.flight import LOOKING_DOWN, VGA, shaky_flight
 
 SHAPE, FRAME_NS, CHI_SQUARE_95 = (480, 640), 33_000_000, 12.592
 

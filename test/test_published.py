@@ -7,10 +7,10 @@ from helpers import background
 from published import random_generator, restore_like_the_authors, save_like_the_authors
 
 from ghost_deblur_ros import InputError, Restorer
+from ghost_deblur_ros.core.device import has_gpu
 from ghost_deblur_ros.deblur import openvino_network
 from ghost_deblur_ros.deblur.checkpoint import find_checkpoint
 from ghost_deblur_ros.deblur.cuda_engine import PixelNetwork
-from ghost_deblur_ros.device import has_gpu
 
 pytest.importorskip("timm")
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.core.frame import Frame
 from ghost_deblur_ros.streaming.capture import Capture
 from ghost_deblur_ros.streaming.restoration_queue import Entry, RestorationQueue
 from ghost_deblur_ros.streaming.stereo import StereoPairs

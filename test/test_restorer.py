@@ -11,16 +11,16 @@ from safetensors.torch import load_file, save_file
 
 from ghost_deblur_ros import InputError, Restorer
 from ghost_deblur_ros.cli.main import main
+from ghost_deblur_ros.core.device import has_gpu
+from ghost_deblur_ros.core.files import WEIGHTS
+from ghost_deblur_ros.core.frame import to_bgr, to_grey
+from ghost_deblur_ros.core.onnx_runtime import open_session
 from ghost_deblur_ros.deblur import openvino_network
 from ghost_deblur_ros.deblur.checkpoint import SHIPPED, find_checkpoint
 from ghost_deblur_ros.deblur.cuda_engine import PixelNetwork
 from ghost_deblur_ros.deblur.networks import Agg, Ghost, load_network
-from ghost_deblur_ros.device import has_gpu
-from ghost_deblur_ros.files import WEIGHTS
-from ghost_deblur_ros.frame import to_bgr, to_grey
-from ghost_deblur_ros.onnx_runtime import open_session
-from ghost_deblur_ros.synthesis.drawing import TO_LINEAR, photograph
-from ghost_deblur_ros.synthesis.trials import smeared
+from ghost_deblur_ros.tools.synthesis.drawing import TO_LINEAR, photograph
+from ghost_deblur_ros.tools.synthesis.trials import smeared
 
 
 @pytest.fixture(scope="module")
@@ -86,20 +86,6 @@ def test_any_size_mono_or_colour(model):
 def test_unusable_images_are_refused(image):
     with pytest.raises(InputError, match="image"):
         Restorer("swift", "cpu")(image)
-
-
-def test_a_second_start_needs_no_torch():
-    assert Restorer(device="cpu").description.startswith("swift on CPU")
-    program = "import sys, ghost_deblur_ros as g; g.Restorer('swift', 'cpu'); sys.exit('torch' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
-
-
-def test_a_damaged_cache_is_rebuilt(tmp_path, monkeypatch, blurred):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    expected = Restorer("ghost", "cpu")(blurred)
-    (cached,) = tmp_path.rglob("*.onnx")
-    cached.write_bytes(b"junk")
-    assert np.array_equal(Restorer("ghost", "cpu")(blurred), expected) and cached.stat().st_size > 1000
 
 
 def test_an_export_for_tensorrt_gives_the_same_pixels(blurred, tmp_path):

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from ghost_deblur_ros.declaration import declared
-from ghost_deblur_ros.errors import InputError
+from ghost_deblur_ros.core.declaration import declared
+from ghost_deblur_ros.core.errors import InputError
 from ghost_deblur_ros.settings import Settings, load_settings
 
 ROOT = Path(__file__).parent.parent

@@ -11,8 +11,8 @@ import pytest
 from helpers import ids, picture_of, square
 
 from ghost_deblur_ros import Pipeline
+from ghost_deblur_ros.core.frame import Frame
 from ghost_deblur_ros.deblur.restorer import Restorer
-from ghost_deblur_ros.frame import Frame
 from ghost_deblur_ros.settings import load_settings
 from ghost_deblur_ros.streaming.citrus_stage import CitrusStage
 from ghost_deblur_ros.streaming.deadline import Deadlines

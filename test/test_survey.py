@@ -3,14 +3,14 @@ import pytest
 from helpers import run, seen
 
 from ghost_deblur_ros import InputError
+from ghost_deblur_ros.core.rigid import Pose, rotation_from_rpy
 from ghost_deblur_ros.io.bags.writing import write_camera_bag
 from ghost_deblur_ros.poses.estimator import PoseEstimator
 from ghost_deblur_ros.poses.surveying.survey import survey
 from ghost_deblur_ros.poses.surveying.views import Observation, Print
 from ghost_deblur_ros.poses.tag_map import PlacedTag, read_tag_map
-from ghost_deblur_ros.rigid import Pose, rotation_from_rpy
 from ghost_deblur_ros.settings import load_settings
-from ghost_deblur_ros.synthesis.flight import LOOKING_DOWN, VGA, shaky_flight
+from ghost_deblur_ros.tools.synthesis.flight import LOOKING_DOWN, VGA, shaky_flight
 
 PITCH = 0.3
 HAND_WRITTEN = """# the hall

@@ -7,7 +7,7 @@ from helpers import background, run, write_footage, write_orchard
 
 from ghost_deblur_ros.io.labels import read_labels, to_boxes
 from ghost_deblur_ros.io.pairs import find_pairs, read_pair
-from ghost_deblur_ros.synthesis import motion
+from ghost_deblur_ros.tools.synthesis import motion
 
 
 def contents(folder):

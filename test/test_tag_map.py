@@ -5,12 +5,12 @@ from helpers import degrees_between, seen
 
 from ghost_deblur_ros import InputError, Pipeline
 from ghost_deblur_ros.cli.main import main
+from ghost_deblur_ros.core.rigid import Pose, rotation_from_rpy
 from ghost_deblur_ros.io.bags.writing import write_camera_bag
 from ghost_deblur_ros.poses.estimator import PoseEstimator
 from ghost_deblur_ros.poses.tag_map import PlacedTag, read_tag_map, write_tag_map
-from ghost_deblur_ros.rigid import Pose, rotation_from_rpy
 from ghost_deblur_ros.settings import load_settings
-from ghost_deblur_ros.synthesis.flight import LOOKING_DOWN, VGA, Flight, shaky_flight
+from ghost_deblur_ros.tools.synthesis.flight import LOOKING_DOWN, VGA, Flight, shaky_flight
 
 FAMILIES = ("tag36h11",)
 # Format version 1, as users have stored it.

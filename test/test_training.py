@@ -14,20 +14,20 @@ from safetensors.torch import load_file
 
 from ghost_deblur_ros import InputError, Restorer
 from ghost_deblur_ros.cli.main import main
+from ghost_deblur_ros.core.geometry import UNIT_SQUARE
 from ghost_deblur_ros.deblur.checkpoint import find_checkpoint
 from ghost_deblur_ros.deblur.networks import NETWORKS, load_network
 from ghost_deblur_ros.deblur.networks.blocks import Residual
-from ghost_deblur_ros.geometry import UNIT_SQUARE
 from ghost_deblur_ros.markers import quad_encoding
 from ghost_deblur_ros.markers.cells import cell_means
-from ghost_deblur_ros.synthesis.backgrounds import background_stock
-from ghost_deblur_ros.synthesis.blur import camera_paths, expose
-from ghost_deblur_ros.synthesis.dice import Dice
-from ghost_deblur_ros.synthesis.scenes import WHOLE_FRAMES, make_scenes
-from ghost_deblur_ros.training.examples import Examples
-from ghost_deblur_ros.training.restorer_task import ContentLoss
-from ghost_deblur_ros.training.settings import TrainingSettings
-from ghost_deblur_ros.training.trainer import Trainer, train
+from ghost_deblur_ros.tools.synthesis.backgrounds import background_stock
+from ghost_deblur_ros.tools.synthesis.blur import camera_paths, expose
+from ghost_deblur_ros.tools.synthesis.sampler import Sampler
+from ghost_deblur_ros.tools.synthesis.scenes import WHOLE_FRAMES, make_scenes
+from ghost_deblur_ros.tools.training.examples import Examples
+from ghost_deblur_ros.tools.training.restorer_task import ContentLoss
+from ghost_deblur_ros.tools.training.settings import TrainingSettings
+from ghost_deblur_ros.tools.training.trainer import Trainer, train
 
 QUICK = TrainingSettings("finder", generated_backgrounds=2, steps=8, batch=4, save_every=4, validation_frames=0)
 
@@ -120,7 +120,7 @@ def test_two_ranks_under_torchrun(tmp_path):
 
 
 def test_synthetic_labels_match_their_pixels():
-    scenes = make_scenes(background_stock([], 1, 3), 6, WHOLE_FRAMES, Dice(0))
+    scenes = make_scenes(background_stock([], 1, 3), 6, WHOLE_FRAMES, Sampler(0))
     clear = [each for each in scenes.squares if each.pattern is not None and each.hidden == 0]
     agreement = []
     for each in clear:
@@ -130,9 +130,9 @@ def test_synthetic_labels_match_their_pixels():
 
 
 def test_blur_keeps_the_light_and_its_centre():
-    point, dice = torch.zeros(5, 1, 65, 65), Dice(0)
+    point, sampler = torch.zeros(5, 1, 65, 65), Sampler(0)
     point[..., 31:34, 31:34] = torch.tensor([1.0, 2, 1]) * torch.tensor([[1.0], [2], [1]]) / 16
-    smear = expose(point, camera_paths(np.full(5, 20.0), dice.rng), np.zeros(5), dice)[:, 0].numpy()
+    smear = expose(point, camera_paths(np.full(5, 20.0), sampler.rng), np.zeros(5), sampler)[:, 0].numpy()
     assert smear.sum((1, 2)) == pytest.approx([1] * 5, abs=1e-3) and smear.max() < 0.1
     assert smear.sum(1) @ np.arange(65) == pytest.approx([32] * 5, abs=0.05)
 

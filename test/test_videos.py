@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from helpers import background, detected, frames_in, picture_of, run, square, write_footage
 
-from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.core.frame import Frame
 from ghost_deblur_ros.io.sources import open_source
 from ghost_deblur_ros.io.video_writing import ENCODERS, write_video
 

@@ -1,7 +1,7 @@
 import pytest
 
 from ghost_deblur_ros import InputError
-from ghost_deblur_ros.yaml_files import read_yaml
+from ghost_deblur_ros.core.yaml_files import read_yaml
 
 DOUBLING = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(25))
 CHAIN = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(500))

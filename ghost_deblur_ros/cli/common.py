@@ -9,8 +9,8 @@ from typing import Any, TextIO
 from tqdm import tqdm
 
 from ghost_deblur_ros.cli.outputs import Kind, refuse_other_kind, refuse_to_overwrite
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.files import atomic
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.files import atomic
 from ghost_deblur_ros.io.shots import Shot, Source
 from ghost_deblur_ros.settings import Settings, load_settings
 

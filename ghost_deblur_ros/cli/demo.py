@@ -11,24 +11,26 @@ from tqdm import tqdm
 
 from ghost_deblur_ros.cli.common import with_progress
 from ghost_deblur_ros.cli.outputs import EVALUATION
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.evaluation.evaluate import Request, evaluate
-from ghost_deblur_ros.evaluation.overlay import side_by_side
-from ghost_deblur_ros.files import atomic
-from ghost_deblur_ros.frame import Array, Frame
-from ghost_deblur_ros.geometry import same_place
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.files import atomic
+from ghost_deblur_ros.core.frame import Array, Frame
+from ghost_deblur_ros.core.geometry import same_place
+from ghost_deblur_ros.core.rigid import Pose
 from ghost_deblur_ros.io.bags.writing import TRUTH_TOPIC, write_camera_bag
+from ghost_deblur_ros.io.overlay import side_by_side
 from ghost_deblur_ros.io.pictures import write_picture
+from ghost_deblur_ros.io.records import Record
 from ghost_deblur_ros.io.video_writing import steady_frames, write_video
 from ghost_deblur_ros.markers.acceptance import MOST_OVERHANG
 from ghost_deblur_ros.pipeline import Pipeline
 from ghost_deblur_ros.poses.tag_map import write_tag_map
-from ghost_deblur_ros.result import Record
-from ghost_deblur_ros.rigid import Pose
-from ghost_deblur_ros.ros.replay import Replay, replay
-from ghost_deblur_ros.synthesis.flight import Flight, shaky_flight
+from ghost_deblur_ros.tools.evaluation.evaluate import Request, evaluate
+from ghost_deblur_ros.tools.loopback.replay import Replay, replay
+from ghost_deblur_ros.tools.synthesis.flight import Flight, shaky_flight
 
-TOPIC, RATE, MOST_FRAMES = "/camera/image_raw", 15, 1000
+TOPIC = "/camera/image_raw"
+RATE = 15
+MOST_FRAMES = 1000
 SETTINGS = "/**:\n  ros__parameters:\n    map.file: tags.yaml\n    map.base_frame: camera_optical_frame\n"
 OUTPUTS = ("flight", "tags.yaml", "settings.yaml", "before_after.mp4", "before_after.jpg", *EVALUATION)
 
@@ -39,10 +41,10 @@ def run(options: Namespace) -> None:
     out: Path = options.out
     flight = shaky_flight()
     flown = list(_bar("simulating", options.frames, flight.frames(options.frames, RATE)))
-    frames, truths = [frame for frame, _ in flown], {frame.stamp_ns: pose for frame, pose in flown}
+    frames = [frame for frame, _ in flown]
+    truths = {frame.stamp_ns: pose for frame, pose in flown}
     _write_inputs(out, flight, frames, truths)
 
-    print("Loading the networks; the first start compiles them.")
     pipeline = Pipeline(out / "settings.yaml")
     if find_spec("rclpy"):
         print(f"Playing the bag through the ROS 2 nodes on loopback, at {RATE} Hz.")
@@ -91,7 +93,8 @@ def _without_ros(pipeline: Pipeline, flight: Flight, frames: list[Frame], title:
         start = time.monotonic()
         result = pipeline(frame.image, flight.camera, frame.stamp_ns)
         results.delays[frame.stamp_ns] = time.monotonic() - start
-        results.records[frame.stamp_ns], results.images[frame.stamp_ns] = result.record(), result.image
+        results.records[frame.stamp_ns] = result.record()
+        results.images[frame.stamp_ns] = result.image
     return results
 
 
@@ -116,7 +119,9 @@ def _write_pictures(out: Path, frames: list[Frame], ours: Replay) -> None:
 
 
 def _summary(flight: Flight, truths: dict[int, Pose], records: dict[int, Record]) -> str:
-    found, wrong, errors = 0, 0, []
+    found = 0
+    wrong = 0
+    errors = []
     for stamp, record in records.items():
         corners = flight.corners(truths[stamp])
         for marker in record["markers"]:

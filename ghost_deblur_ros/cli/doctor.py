@@ -9,17 +9,19 @@ from importlib import import_module, metadata
 from pathlib import Path
 from xml.etree import ElementTree
 
-from ghost_deblur_ros.errors import InputError, one_line
+from ghost_deblur_ros.core.errors import InputError, one_line
+from ghost_deblur_ros.core.files import WEIGHTS
 
-OK, NOTE, FAULT = "ok", "note", "FAULT"
+OK = "ok"
+NOTE = "note"
+FAULT = "FAULT"
 Finding = tuple[str, str]
 
 LIBRARIES = {
     "numpy": "numpy",
-    "cv2.aruco": "opencv-python",
-    "torch": "torch",
-    "ghost_deblur_ros.onnx_runtime": "onnxruntime",
-    "onnx": "onnx",
+    "cv2.aruco": "opencv-contrib-python",
+    "scipy.optimize": "scipy",
+    "ghost_deblur_ros.core.onnx_runtime": "onnxruntime",
     "pupil_apriltags": "pupil-apriltags",
     "rosbags.highlevel": "rosbags",
     "av": "av",
@@ -29,7 +31,7 @@ LIBRARIES = {
 }
 OPTIONAL_LIBRARIES = {
     "openvino": "ghost and agg run on ONNX Runtime, which is slower on x86",
-    "trackers": "fruit is not counted; install the `orchard` extra",
+    "torch": "no GPU is used, and a checkpoint of your own needs its graph beside it",
 }
 MESSAGE_PACKAGES = {"apriltag_msgs": "`detections`", "vision_msgs": "`tag_poses` and `citrus`", "tf2_msgs": "TF"}
 LEAST_SEGMENT = 8 * 2**20
@@ -86,26 +88,27 @@ def _libraries() -> Iterator[Finding]:
         if _version(name)
     ]
     if len(builds) > 1:
-        yield NOTE, f"{' and '.join(builds)} overwrite each other's cv2; uninstall them all, then install opencv-python"
+        cure = "uninstall them all, then install opencv-contrib-python"
+        yield NOTE, f"{' and '.join(builds)} overwrite each other's cv2; {cure}"
 
 
 def _gpu() -> Iterator[Finding]:
     """Runs each GPU path as the nodes do at start-up."""
+    from ghost_deblur_ros.core.device import has_gpu, resolve_device
     from ghost_deblur_ros.deblur.restorer import Restorer
-    from ghost_deblur_ros.device import has_gpu, resolve_device
     from ghost_deblur_ros.gate.gate import Gate
-    from ghost_deblur_ros.orchard.yolo import BUNDLED_MODEL, Yolo
+    from ghost_deblur_ros.orchard.yolo import Yolo
     from ghost_deblur_ros.settings import GateSettings
 
     if not has_gpu():
-        yield NOTE, "torch finds no CUDA GPU, so everything runs on the CPU"
+        yield NOTE, "there is no CUDA GPU that torch can use, so everything runs on the CPU"
         return
     resolve_device("cuda")
     cupy_cure = f"; the CuPy for this torch is cupy-cuda{str(import_module('torch').version.cuda).split('.')[0]}x"
     parts: dict[str, Callable[[], str]] = {
         "deblur": lambda: Restorer("auto", "cuda").description,
         "gate": lambda: Gate(GateSettings(), "cuda").description,
-        "citrus": lambda: Yolo("", "cuda").description if BUNDLED_MODEL.exists() else "no model",
+        "citrus": lambda: Yolo("", "cuda").description if (WEIGHTS / "citrus.onnx").exists() else "no model",
     }
     for name, describe in parts.items():
         try:

@@ -6,9 +6,9 @@ from typing import Any
 
 from ghost_deblur_ros.cli.common import say, settings_from, with_progress
 from ghost_deblur_ros.cli.outputs import EVALUATION, refuse_other_kind, refuse_to_overwrite
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.evaluation.evaluate import Request, evaluate
+from ghost_deblur_ros.core.errors import InputError
 from ghost_deblur_ros.io.sources import is_bag
+from ghost_deblur_ros.tools.evaluation.evaluate import Request, evaluate
 
 
 def run(options: Namespace) -> None:

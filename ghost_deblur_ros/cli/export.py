@@ -5,15 +5,16 @@ from argparse import Namespace
 
 from ghost_deblur_ros.cli.common import say
 from ghost_deblur_ros.cli.outputs import EXPORTED_RESTORER, refuse_other_kind
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.files import atomic
+from ghost_deblur_ros.core.frame import check_size
 from ghost_deblur_ros.deblur.checkpoint import find_checkpoint
-from ghost_deblur_ros.deblur.export import for_other_runtimes
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.files import atomic
-from ghost_deblur_ros.frame import check_size
+from ghost_deblur_ros.tools.compiling.export import for_other_runtimes
 
 
 def run(options: Namespace) -> None:
-    checkpoint, size = find_checkpoint(options.model, "restorer"), None
+    checkpoint = find_checkpoint(options.model, "restorer")
+    size = None
     if options.out.suffix.lower() != ".onnx":
         raise InputError(f"--out must end in .onnx, not {options.out}")
     refuse_other_kind(options.out, EXPORTED_RESTORER)

@@ -9,11 +9,11 @@ import numpy as np
 
 from ghost_deblur_ros.cli.common import lines_out, origin_of, say, with_progress
 from ghost_deblur_ros.cli.outputs import DIAGNOSES
+from ghost_deblur_ros.io.records import Record
 from ghost_deblur_ros.io.shots import Shot
 from ghost_deblur_ros.io.sources import open_source
 from ghost_deblur_ros.orchard.leaf_filters import FILTERS
 from ghost_deblur_ros.orchard.leaves import LeafClassifier
-from ghost_deblur_ros.result import Record
 
 
 def run(options: Namespace) -> None:
@@ -36,8 +36,8 @@ def _diagnoses(shots: Iterator[Shot], model: str) -> Iterator[Record]:
 
 
 def _filters_compared(shots: Iterator[Shot]) -> Iterator[Record]:
-    from ghost_deblur_ros.evaluation.niqe import niqe
-    from ghost_deblur_ros.evaluation.quality import psnr, ssim
+    from ghost_deblur_ros.tools.evaluation.niqe import niqe
+    from ghost_deblur_ros.tools.evaluation.quality import psnr, ssim
 
     rows: dict[str, list[tuple[float, ...]]] = {name: [] for name in FILTERS}
     for image in (shot.frame.image for shot in shots if shot.frame):

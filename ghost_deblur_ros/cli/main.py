@@ -8,7 +8,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
-from ghost_deblur_ros.errors import described
+from ghost_deblur_ros.core.errors import described
+
+NOT_INSTALLED = "; a robot's install has only what the nodes need, and `pip install .` in the checkout brings the rest"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -60,6 +62,9 @@ def parser() -> argparse.ArgumentParser:
     _add_tags(detect)
     detect.add_argument("--citrus", action="store_true", help="detect, track and count fruit too")
     detect.add_argument("--no-deblur", action="store_true", help="turn off both restorations")
+    detect.add_argument(
+        "--annotated", type=Path, metavar="OUT", help="an image, a video or a new folder, with the results drawn in"
+    )
     detect.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
 
     restore = command("restore", "restore the blurred frames, and pass the sharp ones through")
@@ -127,6 +132,10 @@ def parser() -> argparse.ArgumentParser:
     train.add_argument("--out", type=Path, required=True, metavar="DIR")
     _add_set(train)
 
+    compiler = command("compile", "write the graph with which a checkpoint runs on a CPU without torch")
+    compiler.add_argument("checkpoint", metavar="CHECKPOINT")
+    compiler.add_argument("--out", type=Path, metavar="DIR", help="default: the checkpoint's folder")
+
     export = command("export", "write a restorer as ONNX, for TensorRT and other runtimes")
     export.add_argument("model", metavar="MODEL", help="ghost, agg, swift or a checkpoint's path")
     export.add_argument("--size", metavar="WxH", help="fix the frame's size, padded up to multiples of 32")
@@ -159,7 +168,8 @@ def main(arguments: list[str] | None = None) -> int:
     except Exception as error:
         if os.environ.get("GHOST_DEBLUR_TRACEBACK"):
             raise
-        print(f"ghost-deblur {options.command}: {described(error, OSError)}", file=sys.stderr)
+        cure = NOT_INSTALLED if isinstance(error, ModuleNotFoundError) else ""
+        print(f"ghost-deblur {options.command}: {described(error, OSError, ImportError)}{cure}", file=sys.stderr)
         return 1
     finally:
         signal.signal(signal.SIGTERM, previous)

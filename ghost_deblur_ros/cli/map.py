@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ghost_deblur_ros.cli.common import say, settings_from, with_progress
 from ghost_deblur_ros.cli.outputs import refuse_to_overwrite
-from ghost_deblur_ros.errors import InputError, listed
+from ghost_deblur_ros.core.errors import InputError, listed
 from ghost_deblur_ros.io.sources import for_source, open_source
 from ghost_deblur_ros.pipeline import Pipeline
 from ghost_deblur_ros.poses.surveying.survey import survey
@@ -60,7 +60,7 @@ def _views(options: Namespace, settings: Settings) -> tuple[list[View], set[TagK
         for shot in with_progress(source):
             if shot.frame is None:
                 continue
-            poses = pipeline(shot.frame.image, shot.camera, shot.frame.stamp_ns).poses
+            poses = pipeline.process(shot.frame, shot.camera).poses
             if poses.missing and not poses.targets and not any(views):
                 raise InputError(poses.why_missing(shot.uncalibrated).removeprefix("no poses: "))
             views.append({})

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ghost_deblur_ros.errors import InputError
+from ghost_deblur_ros.core.errors import InputError
 from ghost_deblur_ros.io.pictures import SUFFIXES
 from ghost_deblur_ros.io.sources import is_bag
 from ghost_deblur_ros.settings import Settings, files_of

@@ -10,20 +10,21 @@ from pathlib import Path
 import numpy as np
 
 from ghost_deblur_ros.cli.common import say, with_progress
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.files import atomic, refuse_existing, write_text
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.files import atomic, refuse_existing, write_text
+from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.io.groups import folds_of, groups_of
 from ghost_deblur_ros.io.labels import class_names, label_file, read_labels, write_labels
 from ghost_deblur_ros.io.pictures import write_picture
 from ghost_deblur_ros.io.shots import Source
 from ghost_deblur_ros.io.sources import open_source
 from ghost_deblur_ros.io.tables import table
-from ghost_deblur_ros.synthesis.pairs import Method, Span, exposures
+from ghost_deblur_ros.tools.synthesis.pairs import Method, Span, exposures
 
 SPLITS = ("train",) * 8 + ("val", "test")
 COLUMNS = ("split", "name", "source", "method", "intensity", "length", "degrees", "frames")
-LONGEST_BLUR, MOST_FRAMES = 500, 99
+LONGEST_BLUR = 500
+MOST_FRAMES = 99
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,10 @@ class _Pair:
 
 def run(options: Namespace) -> None:
     length = _span("--length", options.length, 0, LONGEST_BLUR) if options.length else None
-    intensity, frames = _span("--intensity", options.intensity, 0, 1), _span("--frames", options.frames, 3, MOST_FRAMES)
-    method, counts = Method(options.method, intensity, length, frames), Counter[str]()
+    intensity = _span("--intensity", options.intensity, 0, 1)
+    frames = _span("--frames", options.frames, 3, MOST_FRAMES)
+    method = Method(options.method, intensity, length, frames)
+    counts = Counter[str]()
     if options.seed < 0:
         raise InputError("--seed must not be negative")
     refuse_existing(options.out)
@@ -75,16 +78,12 @@ def _span(option: str, text: str, least: float, most: float) -> Span:
 
 
 def _of_photos(source: Source, root: Path, names: list[str], method: Method, seed: int) -> Iterator[_Pair]:
-    folds, stems = (
-        folds_of(groups_of(source.files, root), len(SPLITS), seed),
-        Counter(file.stem for file in source.files),
-    )
+    folds = folds_of(groups_of(source.files, root), len(SPLITS), seed)
+    stems = Counter(file.stem for file in source.files)
     for number, shot in enumerate(with_progress(source)):
         if shot.frame and (file := shot.file):
-            labels, name = (
-                read_labels(file, len(names)),
-                file.stem if stems[file.stem] == 1 else f"{file.stem}~{number}",
-            )
+            labels = read_labels(file, len(names))
+            name = file.stem if stems[file.stem] == 1 else f"{file.stem}~{number}"
             blurred, drawn = method(shot.frame.image, labels, np.random.default_rng([seed, number]))
             kept = labels if label_file(file) else None
             yield _Pair(SPLITS[folds[number]], name, blurred, shot.frame.image, kept, {"source": file.name, **drawn})
@@ -97,7 +96,8 @@ def _of_footage(source: Source, method: Method, seed: int) -> Iterator[_Pair]:
         split = SPLITS[min(len(SPLITS) * number // max(source.count, 1), len(SPLITS) - 1)]
         return _Pair(split, f"{number:06d}", blurred, sharp, None, {"source": number, **drawn})
 
-    images, rng = (shot.frame.image for shot in with_progress(source) if shot.frame), np.random.default_rng(seed)
+    images = (shot.frame.image for shot in with_progress(source) if shot.frame)
+    rng = np.random.default_rng(seed)
     if method.name == "average":
         for number, blurred, sharp, count in exposures(images, method, rng):
             yield pair(number, blurred, sharp, frames=count)

@@ -4,10 +4,10 @@ import re
 from argparse import Namespace
 
 from ghost_deblur_ros.cli.outputs import TAG_SHEETS, refuse_other_kind
-from ghost_deblur_ros.errors import InputError
+from ghost_deblur_ros.core.errors import InputError
 from ghost_deblur_ros.markers.families import family
-from ghost_deblur_ros.markers.printing import write_sheets
 from ghost_deblur_ros.settings import LARGEST_TAG, SMALLEST_TAG
+from ghost_deblur_ros.tools.printing import write_sheets
 
 
 def run(options: Namespace) -> None:

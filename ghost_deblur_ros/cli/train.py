@@ -2,18 +2,17 @@
 
 import os
 from argparse import Namespace
-from importlib import import_module
 from pathlib import Path
 
 from ghost_deblur_ros.cli.common import assignments, say
-from ghost_deblur_ros.declaration import suggestion, updated
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.files import shipped_config
-from ghost_deblur_ros.training.detector.settings import DetectorSettings
-from ghost_deblur_ros.training.gate.settings import GateTrainingSettings
-from ghost_deblur_ros.training.leaf.settings import LeafTrainingSettings
-from ghost_deblur_ros.training.settings import TrainingSettings
-from ghost_deblur_ros.yaml_files import read_yaml
+from ghost_deblur_ros.core.declaration import suggestion, updated
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.files import shipped_config
+from ghost_deblur_ros.core.yaml_files import read_yaml
+from ghost_deblur_ros.tools.training.detector.settings import DetectorSettings
+from ghost_deblur_ros.tools.training.gate.settings import GateTrainingSettings
+from ghost_deblur_ros.tools.training.leaf.settings import LeafTrainingSettings
+from ghost_deblur_ros.tools.training.settings import TrainingSettings
 
 # By `architecture`; every other one is a restoration network.
 OWN_TRAINERS = {"detector": DetectorSettings(), "gate": GateTrainingSettings(), "leaf": LeafTrainingSettings()}
@@ -29,10 +28,29 @@ def run(options: Namespace) -> None:
         raise InputError(f"{path}: {error}") from error
     folders = {key: value for key in ("photos", "pairs", "data") if (value := getattr(options, key))}
     settings = updated(settings, assignments(options) | folders)
-    trainer = import_module(f"ghost_deblur_ros.training{f'.{kind}' * (kind in OWN_TRAINERS)}.trainer")
-    weights = trainer.train(settings, options.out)
+    weights = _train(settings, options.out)
     if os.environ.get("RANK", "0") == "0":
         say(f"wrote {weights}")
+
+
+def _train(settings: object, folder: Path) -> Path:
+    """Only the trainer that runs is imported, since each needs libraries of its own."""
+    if isinstance(settings, DetectorSettings):
+        from ghost_deblur_ros.tools.training.detector.trainer import train as train_detector
+
+        return train_detector(settings, folder)
+    if isinstance(settings, GateTrainingSettings):
+        from ghost_deblur_ros.tools.training.gate.trainer import train as train_gate
+
+        return train_gate(settings, folder)
+    if isinstance(settings, LeafTrainingSettings):
+        from ghost_deblur_ros.tools.training.leaf.trainer import train as train_leaf
+
+        return train_leaf(settings, folder)
+    from ghost_deblur_ros.tools.training.trainer import train
+
+    assert isinstance(settings, TrainingSettings)
+    return train(settings, folder)
 
 
 def _settings_file(name: str) -> Path:

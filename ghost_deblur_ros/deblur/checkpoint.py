@@ -5,8 +5,8 @@ from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 
-from ghost_deblur_ros.errors import InputError, one_line
-from ghost_deblur_ros.files import WEIGHTS
+from ghost_deblur_ros.core.errors import InputError, one_line
+from ghost_deblur_ros.core.files import WEIGHTS
 
 FORMAT_VERSION = 1
 PUBLISHED = "published"  # the checkpoint of Ghost-DeblurGAN's authors, a torch file named .h5
@@ -58,7 +58,8 @@ def find_checkpoint(model: str | Path, role: str | None = None) -> Checkpoint:
             metadata = weights.metadata() or {}
     except (SafetensorError, OSError) as error:
         raise InputError(f"{path} is not a safetensors file: {one_line(error)}") from error
-    version, architecture = metadata.get("format_version"), metadata.get("architecture")
+    version = metadata.get("format_version")
+    architecture = metadata.get("architecture")
     if version is None or architecture is None:
         raise InputError(f"{path} does not name its architecture and format version; `ghost-deblur train` writes both")
     if version != str(FORMAT_VERSION):

@@ -8,10 +8,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ghost_deblur_ros.core.device import require_agreement
+from ghost_deblur_ros.core.frame import Array, probe_picture
 from ghost_deblur_ros.deblur.checkpoint import Checkpoint
 from ghost_deblur_ros.deblur.networks import load_for_inference
-from ghost_deblur_ros.device import require_agreement
-from ghost_deblur_ros.frame import Array, probe_picture
 
 KEPT_SIZES = 2
 LEAST_AGREEMENT = 35.0  # dB; float16 keeps over 45
@@ -22,7 +22,8 @@ class PixelNetwork(nn.Module):
 
     def __init__(self, checkpoint: Checkpoint, precision: torch.dtype) -> None:
         super().__init__()
-        self.network, self._precision = load_for_inference(checkpoint), precision
+        self.network = load_for_inference(checkpoint)
+        self._precision = precision
         self._multiple = checkpoint.traits.side_multiple
         for parameter in self.network.parameters():
             if parameter.ndim == 4:
@@ -47,7 +48,8 @@ class _Recording:
 
     def __init__(self, network: PixelNetwork, shape: tuple[int, ...], stream: torch.cuda.Stream) -> None:
         self.source, self.result = (torch.zeros(shape, dtype=torch.uint8, pin_memory=True) for _ in range(2))
-        self._on_device, self.graph = torch.zeros(shape, dtype=torch.uint8, device="cuda"), torch.cuda.CUDAGraph()
+        self._on_device = torch.zeros(shape, dtype=torch.uint8, device="cuda")
+        self.graph = torch.cuda.CUDAGraph()
         torch.cuda.synchronize()
         with torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=False):
             with torch.cuda.stream(stream):
@@ -63,7 +65,8 @@ class _Recording:
 class CudaEngine:
     def __init__(self, checkpoint: Checkpoint) -> None:
         precision = "float32" if checkpoint.traits.exact else "float16"
-        self._network, self._stream = PixelNetwork(checkpoint, getattr(torch, precision)).cuda(), torch.cuda.Stream()
+        self._network = PixelNetwork(checkpoint, getattr(torch, precision)).cuda()
+        self._stream = torch.cuda.Stream()
         self._recordings: dict[tuple[int, ...], _Recording] = {}
         self.description = f"{torch.cuda.get_device_name()}, CUDA graph, {precision}"
 

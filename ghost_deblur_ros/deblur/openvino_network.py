@@ -7,8 +7,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from ghost_deblur_ros.device import usable_cores
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.device import usable_cores
+from ghost_deblur_ros.core.frame import Array
 
 KEPT_SIZES = 2
 CONVERTER = "openvino.tools.ovc"  # sends usage data when imported; OpenVINO runs without it
@@ -38,7 +38,8 @@ class OpenVinoNetwork:
             "INFERENCE_NUM_THREADS": usable_cores(),
             "ENABLE_CPU_PINNING": False,
         }
-        self._model, self._request_for = core.read_model(graph), lru_cache(KEPT_SIZES)(self._compiled)
+        self._model = core.read_model(graph)
+        self._request_for = lru_cache(KEPT_SIZES)(self._compiled)
         self.description = f"OpenVINO, {'bfloat16' if halved else 'float32'}"
 
     def __call__(self, batch: Array) -> Array:

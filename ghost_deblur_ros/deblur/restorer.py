@@ -7,10 +7,10 @@ from typing import Protocol
 
 import numpy as np
 
+from ghost_deblur_ros.core.device import OnGpuOrCpu
+from ghost_deblur_ros.core.frame import Array, check_image
 from ghost_deblur_ros.deblur.checkpoint import Checkpoint, find_checkpoint
 from ghost_deblur_ros.deblur.cpu_engine import CpuEngine
-from ghost_deblur_ros.device import OnGpuOrCpu
-from ghost_deblur_ros.frame import Array, check_image
 
 FRAME_PERIOD = 1 / 30
 TIMED_RUNS = 3

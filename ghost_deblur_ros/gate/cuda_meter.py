@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ghost_deblur_ros.device import require_agreement
-from ghost_deblur_ros.frame import Array, probe_picture
+from ghost_deblur_ros.core.device import require_agreement
+from ghost_deblur_ros.core.frame import Array, probe_picture
 from ghost_deblur_ros.gate.energies import TILE, CpuMeter
 
 KERNEL = Path(__file__).with_name("energies.cu")
-SUMS, THREADS = 10, 64
+SUMS = 10
+THREADS = 64
 SCALES = np.array([1, 1, 2, 2, 1, 1, 4, 4])  # what the kernel leaves undivided, to stay in whole numbers
 
 # Runs the kernel on (grid, pixels, its five whole-number arguments), and returns sums of the given shape.
@@ -20,7 +21,8 @@ Launch = Callable[[tuple[int, int], Array, tuple[int, ...], tuple[int, ...]], Ar
 def cupy_launch() -> Launch:
     import cupy
 
-    kernel, stream = cupy.RawKernel(KERNEL.read_text(), "tile_sums"), cupy.cuda.Stream(non_blocking=True)
+    kernel = cupy.RawKernel(KERNEL.read_text(), "tile_sums")
+    stream = cupy.cuda.Stream(non_blocking=True)
     kernel.compile()
 
     def launch(grid: tuple[int, int], pixels: Array, numbers: tuple[int, ...], shape: tuple[int, ...]) -> Array:

@@ -5,7 +5,7 @@ from functools import reduce
 import cv2
 import numpy as np
 
-from ghost_deblur_ros.frame import Array, to_grey
+from ghost_deblur_ros.core.frame import Array, to_grey
 
 TILE = 16
 
@@ -35,7 +35,9 @@ class CpuMeter:
             column_sums = np.einsum("rtx,rtx->rx", *(each.reshape(rows, TILE, -1) for each in (a, b)))
             return column_sums.reshape(rows, columns, TILE).sum(2, float) / TILE**2
 
-        across, down, both = mean(x, x), mean(y, y), mean(x, y)
+        across = mean(x, x)
+        down = mean(y, y)
+        both = mean(x, y)
         slopes = across, down, (across + down) / 2 + both, (across + down) / 2 - both
         half_laplacian = cv2.addWeighted(xx, 0.5, yy, 0.5, 0)
         curvatures = [mean(each, each) for each in (xx, yy, half_laplacian + xy, half_laplacian - xy)]

@@ -11,8 +11,8 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from ghost_deblur_ros.device import OnGpuOrCpu, resolve_device
-from ghost_deblur_ros.frame import Array, to_grey
+from ghost_deblur_ros.core.device import OnGpuOrCpu, resolve_device
+from ghost_deblur_ros.core.frame import Array, to_grey
 from ghost_deblur_ros.gate.cuda_meter import CudaMeter, checked, cupy_launch
 from ghost_deblur_ros.gate.energies import CpuMeter
 from ghost_deblur_ros.gate.learned import LearnedGate
@@ -22,12 +22,16 @@ from ghost_deblur_ros.settings import GateSettings
 AUTOMATIC_THRESHOLD = 20.0
 SMALL_SIDE = 640  # smaller frames get a higher threshold: their few pixels gain more, and cost less
 WORKING_SIDE = 800  # larger frames are binned: their lenses are not sharp to the pixel
-FRAME_WEIGHT, DIRECTION_WEIGHT = 0.003, 0.01
+FRAME_WEIGHT = 0.003
+DIRECTION_WEIGHT = 0.01
 QUARTER_LENIENCE = 1.4  # sharp photos have soft parts too
-LEAST_VARIANCE, NOTHING_TO_BLUR = 1.0, 100.0
+LEAST_VARIANCE = 1.0
+NOTHING_TO_BLUR = 100.0
 # What white noise of unit variance gives: the mean curvature; by direction, the slope's variance and the covariance.
-CURVATURE_OF_NOISE, MOMENTS_OF_NOISE = 36, np.array([[3.0, 3.0, 2.6, 2.6], [4.9, 4.9, 2.8, 2.8]])
-NEGLIGIBLE_NOISE, SURE_SHARE_OF_NOISE = 0.003, 0.6  # texture inflates the estimate, and it counts to the fourth power
+CURVATURE_OF_NOISE = 36
+MOMENTS_OF_NOISE = np.array([[3.0, 3.0, 2.6, 2.6], [4.9, 4.9, 2.8, 2.8]])
+NEGLIGIBLE_NOISE = 0.003
+SURE_SHARE_OF_NOISE = 0.6  # texture inflates the estimate, and it counts to the fourth power
 
 
 @dataclass(frozen=True)
@@ -59,15 +63,14 @@ class Gate:
         settings = self.settings
         if settings.method == "learned":
             self._learned = self._learned or LearnedGate(settings.model)
-            sharpness, threshold = (
-                100 * (1 - self._learned(image)),
-                100 * settings.sensitivity / (1 + settings.sensitivity),
-            )
+            sharpness = 100 * (1 - self._learned(image))
+            threshold = 100 * settings.sensitivity / (1 + settings.sensitivity)
         elif settings.threshold:
             sharpness = self._meter.run(lambda meter: meter.laplacian_variance(image))
             threshold = settings.threshold
         else:
-            binning, smallness = -(-max(image.shape) // WORKING_SIDE), max(SMALL_SIDE / max(image.shape), 1)
+            binning = -(-max(image.shape) // WORKING_SIDE)
+            smallness = max(SMALL_SIDE / max(image.shape), 1)
             energies = self._meter.run(lambda meter: meter.tile_energies(image, binning))
             sharpness = edge_sharpness(energies, lambda: noise_sigma(to_grey(image)) / binning)
             threshold = AUTOMATIC_THRESHOLD * settings.sensitivity * min(smallness**0.7, 1.7)
@@ -86,7 +89,8 @@ def edge_sharpness(energies: Array, noise: Callable[[], float]) -> float:
     centred = [quarter - quarter.mean(2, keepdims=True) for quarter in quarters]
     moments = np.array([(quarter[0] * quarter).mean(2) for quarter in centred])
     # Noise differs from tile to tile by chance, which passes for crisp edges where the real ones are faint.
-    variance, most_noise = moments.mean(0)[0].max(), np.median(energies[1, 0]) / CURVATURE_OF_NOISE
+    variance = moments.mean(0)[0].max()
+    most_noise = np.median(energies[1, 0]) / CURVATURE_OF_NOISE
     by_chance = noise() ** 4 if most_noise**2 > NEGLIGIBLE_NOISE * variance else 0.0
     if variance < LEAST_VARIANCE + 1.3 * MOMENTS_OF_NOISE[0].max() * by_chance:
         return NOTHING_TO_BLUR

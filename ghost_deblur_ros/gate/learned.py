@@ -3,10 +3,8 @@
 import cv2
 import numpy as np
 
-from ghost_deblur_ros import onnx_runtime
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.files import WEIGHTS
-from ghost_deblur_ros.frame import Array, to_grey
+from ghost_deblur_ros.core import onnx_runtime
+from ghost_deblur_ros.core.frame import Array, to_grey
 from ghost_deblur_ros.gate.noise import noise_sigma
 
 CROP_SIDE = 224
@@ -15,9 +13,7 @@ WORKING_SIDE = 1280  # larger frames are shrunk: their lenses are not sharp to t
 
 class LearnedGate:
     def __init__(self, model: str = "") -> None:
-        self._model = onnx_runtime.NamedModel("gate.model", model, WEIGHTS / "gate.onnx")
-        if self._model.metadata.get("task") != "gate":
-            raise InputError(f"gate.model: {model} was not made by `ghost-deblur train gate`")
+        self._model = onnx_runtime.NamedModel("gate", model)
 
     def __call__(self, image: Array) -> float:
         """The probability that the frame is blurred."""
@@ -27,7 +23,8 @@ class LearnedGate:
 
 def evidence_of(image: Array) -> tuple[Array, float]:
     """(5, side, side, 1) grey crops of the corners and the middle, and the noise in them."""
-    grey, binning = to_grey(image), -(-max(image.shape) // WORKING_SIDE)
+    grey = to_grey(image)
+    binning = -(-max(image.shape) // WORKING_SIDE)
     grey = cv2.resize(grey, (-(-grey.shape[1] // binning), -(-grey.shape[0] // binning)), interpolation=cv2.INTER_AREA)
     below, right = np.maximum(CROP_SIDE - np.array(grey.shape), 0)
     padded = cv2.copyMakeBorder(grey, 0, below, 0, right, cv2.BORDER_REFLECT)

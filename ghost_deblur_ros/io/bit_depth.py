@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.frame import Array
 
 SENSOR_BITS = (8, 10, 12, 14, 16)
 

@@ -4,7 +4,7 @@ from array import array
 
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.frame import Array
 
 LONGEST_PAUSE = 3600.0  # s; after more, the camera's clock has been set
 

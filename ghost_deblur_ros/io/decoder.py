@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.core.frame import Frame
 from ghost_deblur_ros.io.bit_depth import BitDepth
 from ghost_deblur_ros.io.encodings import decode_message, stamp_ns
 

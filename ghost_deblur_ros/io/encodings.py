@@ -5,8 +5,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.frame import Array, Frame, check_size, is_mono
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.frame import Array, Frame, check_size, is_mono
 from ghost_deblur_ros.io.bit_depth import BitDepth
 from ghost_deblur_ros.io.pictures import decode_picture
 
@@ -49,7 +49,8 @@ def stamp_ns(header: Any) -> int:
 
 def image_fields(image: Array) -> dict[str, Any]:
     """The fields of an Image message other than its header and data."""
-    (height, width), mono = image.shape[:2], is_mono(image)
+    (height, width) = image.shape[:2]
+    mono = is_mono(image)
     encoding, step = ("mono8", width) if mono else ("bgr8", 3 * width)
     return {"height": height, "width": width, "encoding": encoding, "is_bigendian": 0, "step": step}
 
@@ -57,7 +58,10 @@ def image_fields(image: Array) -> dict[str, Any]:
 def _unpacked(message: Any, depth: BitDepth) -> Array:
     if not hasattr(message, "step"):
         raise InputError(f"the codec {message.encoding[:40]!r} is not H.264 or H.265")
-    width, height, step, encoding = message.width, message.height, message.step, message.encoding.lower()
+    width = message.width
+    height = message.height
+    step = message.step
+    encoding = message.encoding.lower()
     check_size(width, height)
     data = np.frombuffer(message.data, np.uint8)
     if encoding in _SEMI_PLANAR:

@@ -6,14 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.files import read_text
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.files import read_text
+from ghost_deblur_ros.core.frame import Array
 
 
 def groups_of(pictures: Sequence[Path], root: Path) -> list[str]:
     """From the `file` and `group` columns of `index.csv`. A picture that it does not list is a group by itself."""
-    index, listed = root / "index.csv", {}
+    index = root / "index.csv"
+    listed = {}
     if index.is_file():
         lines = read_text(index).splitlines() or [""]
         rows = csv.DictReader(lines, delimiter=max(",;\t", key=lines[0].count), skipinitialspace=True, restval="")

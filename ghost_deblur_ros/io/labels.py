@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.files import read_text, write_text
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.files import read_text, write_text
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.yaml_files import read_yaml
 from ghost_deblur_ros.io.groups import groups_of
 from ghost_deblur_ros.io.pictures import pictures_under
-from ghost_deblur_ros.yaml_files import read_yaml
 
 PICTURE_FOLDERS = ("images", "sharp")
 
@@ -39,7 +39,9 @@ def read_dataset(path: Path) -> Dataset:
         training, validation = (_listed(description, content, key) for key in ("train", "val"))
         names = _named(description, content)
     elif path.is_dir():
-        training, validation, names = pictures_under(root / "images"), [], class_names(root)
+        training = pictures_under(root / "images")
+        validation = []
+        names = class_names(root)
     else:
         raise InputError(f"{path} does not exist")
     if not training:
@@ -77,7 +79,8 @@ def label_file(picture: Path) -> Path | None:
 
 def read_labels(picture: Path, classes: int) -> Array:
     """A picture without a label file shows nothing. With 0 `classes`, any class number passes."""
-    path, rows = label_file(picture), []
+    path = label_file(picture)
+    rows = []
     lines = read_text(path).splitlines() if path and path.is_file() else []
     for number, line in enumerate(lines, 1):
         if line.strip():
@@ -94,7 +97,8 @@ def write_labels(path: Path, labels: Array) -> None:
 
 def to_boxes(labels: Array, shape: tuple[int, ...]) -> Array:
     """(n, 4) left, top, right and bottom in pixels."""
-    centres, halves = labels[:, 1:3] * shape[1::-1], labels[:, 3:] * shape[1::-1] / 2
+    centres = labels[:, 1:3] * shape[1::-1]
+    halves = labels[:, 3:] * shape[1::-1] / 2
     return np.hstack([centres - halves, centres + halves])
 
 
@@ -107,7 +111,8 @@ def _label(line: str, classes: int) -> list[float]:
     try:
         kind, *values = map(float, line.split())
     except ValueError:
-        kind, values = 0, []
+        kind = 0
+        values = []
     if len(values) < 4 or len(values) % 2:
         raise ValueError("write `class x y width height`, as numbers with spaces between them")
     if not (float(kind).is_integer() and 0 <= kind < (classes or np.inf)):
@@ -130,7 +135,9 @@ def _named(description: Path, content: dict[str, Any]) -> list[str]:
 
 
 def _listed(description: Path, content: dict[str, Any], key: str) -> list[Path]:
-    root, entries, pictures = description.parent / str(content.get("path") or ""), content.get(key) or [], []
+    root = description.parent / str(content.get("path") or "")
+    entries = content.get(key) or []
+    pictures = []
     for entry in entries if isinstance(entries, list) else [entries]:
         path = root / str(entry)
         path = path if path.exists() else root / str(entry).removeprefix("../")  # as Roboflow writes it

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.io.pictures import pictures_in, read_picture
 
 BLURRED_FOLDERS = ("blur", "blurred", "blurry")
@@ -30,7 +30,12 @@ def find_pairs(root: Path) -> list[tuple[Path, Path]]:
 
 
 def read_pair(blurred_path: Path, sharp_path: Path) -> tuple[Array, Array]:
-    blurred, sharp = read_picture(blurred_path), read_picture(sharp_path)
+    blurred = read_picture(blurred_path)
+    return blurred, read_partner(blurred, blurred_path, sharp_path)
+
+
+def read_partner(blurred: Array, blurred_path: Path, sharp_path: Path) -> Array:
+    sharp = read_picture(sharp_path)
     if blurred.shape[:2] != sharp.shape[:2]:
         raise InputError(f"{blurred_path} and {sharp_path} must have one size")
-    return blurred, sharp
+    return sharp

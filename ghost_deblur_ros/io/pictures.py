@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.files import atomic
-from ghost_deblur_ros.frame import LONGEST_SIDE, Array, check_size, is_mono, to_bgr, to_grey
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.files import atomic
+from ghost_deblur_ros.core.frame import LONGEST_SIDE, Array, check_size, is_mono, to_bgr, to_grey
 from ghost_deblur_ros.io.bit_depth import BitDepth
 
 SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ghost_deblur_ros.camera import Camera
-from ghost_deblur_ros.frame import USUAL_RATE, Frame
+from ghost_deblur_ros.core.camera import Camera
+from ghost_deblur_ros.core.frame import USUAL_RATE, Frame
 
 
 @dataclass(frozen=True)

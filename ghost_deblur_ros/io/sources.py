@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from ghost_deblur_ros.camera import is_rectified
-from ghost_deblur_ros.errors import InputError, listed
-from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.core.camera import is_rectified
+from ghost_deblur_ros.core.errors import InputError, listed
+from ghost_deblur_ros.core.frame import Frame
 from ghost_deblur_ros.io.pictures import SUFFIXES, pictures_in, pictures_under, read_picture, skipped_beside
 from ghost_deblur_ros.io.shots import Shot, Source
 from ghost_deblur_ros.settings import CameraSettings, Settings
@@ -37,9 +37,10 @@ def open_source(path: Path, topic: str = "", settings: CameraSettings | None = N
         raise InputError(f"{path} does not exist")
     if is_bag(path):
         from ghost_deblur_ros.io.bags.camera_shots import bag_source  # slow to import
+        from ghost_deblur_ros.io.bags.reading import open_bag
 
-        with bag_source(path, topic, settings or CameraSettings()) as source:
-            yield source
+        with open_bag(path) as bag:
+            yield bag_source(bag, topic, settings or CameraSettings())
     elif path.is_dir():
         yield _folder_source(path)
     elif path.suffix.lower() in SUFFIXES:

@@ -5,8 +5,8 @@ from typing import Any
 
 import av
 
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.frame import Frame
 from ghost_deblur_ros.io.bit_depth import BitDepth
 from ghost_deblur_ros.io.encodings import stamp_ns
 from ghost_deblur_ros.io.videos import image_of

@@ -8,9 +8,9 @@ from typing import Any
 
 import av
 
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.files import atomic
-from ghost_deblur_ros.frame import Array, Frame, is_mono
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.files import atomic
+from ghost_deblur_ros.core.frame import Array, Frame, is_mono
 from ghost_deblur_ros.io.videos import AVI_TICK
 
 H264 = "libx264", "yuv420p", {"crf": "17", "preset": "superfast"}
@@ -55,7 +55,8 @@ def _encode(
     with av.open(str(path), "w") as container:
         stream: Any = container.add_stream(codec, rate, dict(options))
         encoder = stream.codec_context
-        encoder.height, encoder.width = height, width
+        encoder.height = height
+        encoder.width = width
         encoder.pix_fmt = pixel_format.replace("420", "444") if height % 2 or width % 2 else pixel_format
         encoder.thread_type = "AUTO"
         encoder.time_base = stream.time_base = TICK

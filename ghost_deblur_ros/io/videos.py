@@ -9,8 +9,8 @@ from typing import Any
 import av
 import numpy as np
 
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.frame import USUAL_RATE, Array, Frame, check_size
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.frame import USUAL_RATE, Array, Frame, check_size
 from ghost_deblur_ros.io.bit_depth import BitDepth
 
 AVI_TICK = Fraction(1, 1000)  # s; an AVI of variable rate claims a frame for each

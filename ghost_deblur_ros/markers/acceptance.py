@@ -10,8 +10,8 @@ from functools import cache
 
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import first_at_each_place, overhang, stacked
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.geometry import first_at_each_place, overhang, stacked
 from ghost_deblur_ros.markers import blemishes
 from ghost_deblur_ros.markers.candidate import Candidate
 from ghost_deblur_ros.markers.decoding import Decoding

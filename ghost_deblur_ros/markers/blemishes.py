@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.markers.cells import cell_means
 from ghost_deblur_ros.markers.decoding import words_that_fit
 from ghost_deblur_ros.markers.families import family

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import scaled
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.geometry import scaled
 from ghost_deblur_ros.markers.decoding import Decoding
 from ghost_deblur_ros.markers.looks import Look
 from ghost_deblur_ros.markers.marker import Marker

@@ -6,8 +6,8 @@ from functools import cache
 import cv2
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import UNIT_SQUARE, homographies
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.geometry import UNIT_SQUARE, homographies
 
 SAMPLES = 5  # per cell and axis, of which the outer ones lie too near the next cell
 

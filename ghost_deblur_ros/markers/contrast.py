@@ -7,8 +7,8 @@ from collections import deque
 
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import stacked
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.geometry import stacked
 from ghost_deblur_ros.markers.marker import Marker
 
 EVERYWHERE = 5  # grey levels between white and black; the library's own least contrast

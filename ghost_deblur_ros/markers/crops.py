@@ -6,8 +6,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import UNIT_SQUARE, homographies, side_of
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.geometry import UNIT_SQUARE, homographies, side_of
 
 MOST_SHRINKING = 1.25  # beyond this, sampling without averaging first would alias
 MOST_OVERSAMPLING = 6

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.markers.families import Family
 
 

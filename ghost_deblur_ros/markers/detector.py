@@ -1,11 +1,11 @@
 """One result per frame from three witnesses: the raw pixels, the second look and the restored frame."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.frame import Array, to_grey
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.frame import Array, to_grey
 from ghost_deblur_ros.markers import acceptance
 from ghost_deblur_ros.markers.contrast import EVERYWHERE, LeastContrast
 from ghost_deblur_ros.markers.families import family
@@ -56,21 +56,37 @@ class MarkerDetector:
             if search := searching.result():
                 markers = self._finished(search, witnesses)
             else:
-                claims = [claim for witness in witnesses for claim in witness.result()]
-                markers = acceptance.one_per_place(list(filter(acceptance.stands_unchecked, claims)), grey.shape)
+                markers = _unchecked([claim for witness in witnesses for claim in witness.result()], grey)
         finally:  # after an error too, no helper runs on into the next frame
             in_raw.cancel()
             wait([searching])
             wait(in_restored)
         if time_left:
             self._contrast.remember(grey, in_raw.result())
-        wanted = [marker for marker in markers if acceptance.is_wanted(marker, self.settings)]
-        wanted = with_true_corners(grey, wanted, hurry=time_left is not None)
+        wanted = with_true_corners(grey, self._wanted(markers), hurry=time_left is not None)
         return sorted(wanted, key=lambda marker: (marker.family, marker.id))
+
+    def counts_by_witness(self, image: Array, restored: Array) -> Iterator[tuple[int, int]]:
+        """Markers with and without the second look in a lone frame: from its raw pixels, then with `restored` too."""
+        self.forget()
+        grey = to_grey(image)
+        search = self._started_search(grey, Future(), None)
+        claims: list[Marker] = []
+        for found in (self._in_raw(grey), self._in_restored(lambda: restored, grey, EVERYWHERE)):
+            claims += found
+            markers = unchecked = _unchecked(claims, grey)
+            if search:
+                search.add(found)
+                search.look()
+                markers = search.outcome()[0]
+            yield len(self._wanted(markers)), len(self._wanted(unchecked))
 
     def forget(self) -> None:
         """For a frame that does not follow the last one."""
         self._tracker = Tracker()
+
+    def _wanted(self, markers: list[Marker]) -> list[Marker]:
+        return [marker for marker in markers if acceptance.is_wanted(marker, self.settings)]
 
     def _started_search(self, grey: Array, in_raw: Future[list[Marker]], time_left: TimeLeft | None) -> Search | None:
         """What can be done while the stock detectors run."""
@@ -113,3 +129,7 @@ class MarkerDetector:
     def _in_restored(self, restored: Restored, grey: Array, contrast: int) -> list[Marker]:
         image = restored()
         return [] if image is None else self._restored_stock(image, grey, self.settings.detector, "restored", contrast)
+
+
+def _unchecked(claims: list[Marker], grey: Array) -> list[Marker]:
+    return acceptance.one_per_place(list(filter(acceptance.stands_unchecked, claims)), grey.shape)

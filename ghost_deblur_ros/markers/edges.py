@@ -5,10 +5,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import NEXT_CORNER, corners_of_lines
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.geometry import NEXT_CORNER, corners_of_lines
 
-ALONG, ACROSS = np.linspace(0.15, 0.85, 8), np.linspace(-1, 1, 25)
+ALONG = np.linspace(0.15, 0.85, 8)
+ACROSS = np.linspace(-1, 1, 25)
 LINE_FIT = np.linalg.pinv(np.vander(ALONG, 2))
 MOST_SPREAD = 1.0  # px
 SPREAD_PER_BLUR = 0.4

@@ -7,9 +7,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ghost_deblur_ros.declaration import suggestion
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.declaration import suggestion
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.markers import libapriltag
 
 ARUCO_DICTIONARIES = {
@@ -36,7 +36,8 @@ class Family:
     def border(self) -> Array:
         """(cells, cells) bool, true on the rings that every marker of the family has."""
         from_edge = np.minimum(np.arange(self.cells), np.arange(self.cells)[::-1])
-        ring, inset = np.minimum.outer(from_edge, from_edge), (self.cells - self.corner_cells) // 2
+        ring = np.minimum.outer(from_edge, from_edge)
+        inset = (self.cells - self.corner_cells) // 2
         return (ring == inset) | (ring == inset - 1)
 
     @cached_property

@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.markers.proposals import strips_of
 
 EVERY_IF_SHORT = 3  # frames, when time or cores are short

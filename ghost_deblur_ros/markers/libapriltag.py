@@ -8,7 +8,7 @@ import numpy as np
 from pupil_apriltags import Detector
 from pupil_apriltags.bindings import _ApriltagDetection, _ApriltagDetector, _ApriltagFamily, _ImageU8, _ZArray
 
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.frame import Array
 
 FAMILY_NAMES = (
     "tag16h5",

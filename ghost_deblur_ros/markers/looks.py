@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import corners_of_lines, homographies, is_plausible, overhang, side_of, transformed
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.geometry import corners_of_lines, homographies, is_plausible, overhang, side_of, transformed
 from ghost_deblur_ros.markers.cells import cell_means, straightened
 from ghost_deblur_ros.markers.crops import CROP_FORMATS, CropFormat
 from ghost_deblur_ros.markers.decoding import Decoding, decode
@@ -120,7 +120,8 @@ def _outlines(insides: Array, crop: CropFormat) -> Array:
     pixels = np.arange(crop.side, dtype=np.float32)
     middle = (crop.side - 1) / 2
     halves = np.array([np.minimum(np.sign(pixels - middle), 0), np.maximum(np.sign(pixels - middle), 0)], np.float32)
-    top_and_bottom, left_and_right = halves @ insides, halves @ insides.swapaxes(1, 2)
+    top_and_bottom = halves @ insides
+    left_and_right = halves @ insides.swapaxes(1, 2)
     edges = middle + np.concatenate([top_and_bottom, left_and_right], 1)[:, [0, 3, 1, 2]]
 
     spans = middle + np.array([[[-0.25, 0.25]]]) * crop.marker_side

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import scaled
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.geometry import scaled
 from ghost_deblur_ros.markers.families import family
 
 Source = Literal["raw", "restored", "second_look"]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import UNIT_SQUARE, are_inside, homography, side_of, stacked, transformed
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.geometry import UNIT_SQUARE, are_inside, homography, side_of, stacked, transformed
 from ghost_deblur_ros.markers.candidate import Candidate
 from ghost_deblur_ros.markers.cells import cell_means
 from ghost_deblur_ros.markers.decoding import Decoding, decode
@@ -42,7 +42,8 @@ def _decoded(grey: Array, layout: Family, quad: Array, is_hidden: Array) -> Deco
     if is_hidden.sum() > MOST_HIDDEN * layout.codes.shape[1]:
         return None
     (cells,) = cell_means([grey], quad[None], layout.cells)
-    black, white = cells[~is_hidden].min(), cells[~is_hidden].max()
+    black = cells[~is_hidden].min()
+    white = cells[~is_hidden].max()
     shades = np.where(is_hidden, 0, 2 * (cells - black) / max(white - black, 1) - 1)
     if (np.abs(shades[~is_hidden]) < CLEAR).any() or ((shades > 0) != layout.blank)[layout.border].any():
         return None

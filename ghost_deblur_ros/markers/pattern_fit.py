@@ -6,8 +6,8 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import UNIT_SQUARE, homography, is_plausible, transformed
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.geometry import UNIT_SQUARE, homography, is_plausible, transformed
 from ghost_deblur_ros.markers.families import Family, family
 from ghost_deblur_ros.markers.marker import Marker
 

@@ -6,18 +6,21 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import side_of, stacked
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.geometry import side_of, stacked
 from ghost_deblur_ros.markers import quad_encoding
 
 Network = Callable[[Array], Array]
 
 VGA = 640 * 480
 # A larger image has more chances of a false place and no more markers, so it needs a surer one.
-LEAST_LOGIT_AT_VGA, LOGIT_PER_LOG_AREA, LEAST_LOGIT = 1.25, 0.7, 0.5
+LEAST_LOGIT_AT_VGA = 1.25
+LOGIT_PER_LOG_AREA = 0.7
+LEAST_LOGIT = 0.5
 MOST_CELLS = 2000
 MOST_OVERLAP = 0.42  # intersection over union of two squares that are `geometry.same_place`
-PYRAMID_STEP, SIDE_MULTIPLE = 2.5, 16
+PYRAMID_STEP = 2.5
+SIDE_MULTIPLE = 16
 STRIP_MARGIN = 32  # px of context above and below a strip
 
 

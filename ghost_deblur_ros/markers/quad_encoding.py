@@ -6,10 +6,12 @@ as the cosine and sine of four times itself.
 
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import UNIT_SQUARE
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.geometry import UNIT_SQUARE
 
-STRIDE, TYPICAL_SIDE, LARGEST_SIDE = 8, 20, 42
+STRIDE = 8
+TYPICAL_SIDE = 20
+LARGEST_SIDE = 42
 # On a log scale, a marker in the dark has the same contrast as one in the sun.
 LOG_BRIGHTNESS = np.round(255 * np.log1p(np.arange(256) / 16) / np.log1p(255 / 16)).astype(np.uint8)
 
@@ -22,11 +24,13 @@ def encode(quads: Array, origins: Array) -> Array:
     """(n, 4, 2) quads, each seen from an (n, 2) origin -> (n, 7)."""
     points = quads[..., 0] + 1j * quads[..., 1]
     across, down = (points @ (UNIT_SQUARE - 0.5)).T
-    turning, stretching = (across - 1j * down) / 2, (across + 1j * down) / 2
+    turning = (across - 1j * down) / 2
+    stretching = (across + 1j * down) / 2
     mirrored = np.abs(stretching) > np.abs(turning)
     turning, stretching = np.where(mirrored, stretching, turning), np.where(mirrored, turning, stretching)
     size = np.abs(turning)
-    stretch, angle = 3 * stretching * turning / size**2, (turning / size) ** 4
+    stretch = 3 * stretching * turning / size**2
+    angle = (turning / size) ** 4
     offset = (quads.mean(1) - origins) / STRIDE
     return np.column_stack(
         [offset, 3 * np.log(size / TYPICAL_SIDE), stretch.real, stretch.imag, angle.real, angle.imag]

@@ -3,11 +3,12 @@
 import cv2
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import UNIT_SQUARE, homography, scaled, side_of, transformed
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.geometry import UNIT_SQUARE, homography, scaled, side_of, transformed
 from ghost_deblur_ros.markers.cells import straightened
 
-PER_CELL, REACH = 4, 3  # samples; the blur may spread light by three quarters of a cell
+PER_CELL = 4  # samples
+REACH = 3  # the blur may spread light by three quarters of a cell
 COARSE_PER_CELL = 3  # samples, for longer blur
 LONG_REACH = 4
 RIM = 2  # samples around the marker

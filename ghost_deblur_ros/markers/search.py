@@ -8,8 +8,8 @@ from itertools import compress
 
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import are_inside, same_place, stacked
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.geometry import are_inside, same_place, stacked
 from ghost_deblur_ros.markers import acceptance
 from ghost_deblur_ros.markers.candidate import Candidate, Track
 from ghost_deblur_ros.markers.families import family

@@ -6,8 +6,8 @@ from itertools import islice
 
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import parallelogram, side_of, stacked
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.geometry import parallelogram, side_of, stacked
 from ghost_deblur_ros.markers import acceptance
 from ghost_deblur_ros.markers.candidate import Candidate
 from ghost_deblur_ros.markers.crops import CROP_FORMATS

@@ -6,8 +6,8 @@ from itertools import compress
 import cv2
 import numpy as np
 
-from ghost_deblur_ros.frame import Array, to_grey
-from ghost_deblur_ros.geometry import is_plausible, stacked
+from ghost_deblur_ros.core.frame import Array, to_grey
+from ghost_deblur_ros.core.geometry import is_plausible, stacked
 from ghost_deblur_ros.markers.cells import cell_means
 from ghost_deblur_ros.markers.edges import measure_edges
 from ghost_deblur_ros.markers.families import ARUCO_DICTIONARIES, aruco_dictionary, family
@@ -51,7 +51,8 @@ class StockDetectors:
 
 class _AprilTagDetector:
     def __init__(self, name: str) -> None:
-        self._name, self._library = name, TagLibrary(name)
+        self._name = name
+        self._library = TagLibrary(name)
 
     def __call__(self, grey: Array, settings: AprilTagSettings, least_contrast: int) -> list[Marker]:
         if min(grey.shape) < SHORTEST_DECIMATED_SIDE * settings.decimate:
@@ -60,8 +61,11 @@ class _AprilTagDetector:
         state.min_white_black_diff = least_contrast
         # The library decimates by 1.5 or by a whole number, but scales corners back by whatever it was given.
         state.quad_decimate = settings.decimate if settings.decimate == 1.5 else int(settings.decimate)
-        state.quad_sigma, state.decode_sharpening = settings.blur, settings.sharpening
-        state.nthreads, state.refine_edges, state.debug = settings.threads, settings.refine, settings.debug
+        state.quad_sigma = settings.blur
+        state.decode_sharpening = settings.sharpening
+        state.nthreads = settings.threads
+        state.refine_edges = settings.refine
+        state.debug = settings.debug
         codes, quads = self._library.find(grey)
         return [
             Marker(self._name, marker_id, corners, hamming, margin)
@@ -71,7 +75,8 @@ class _AprilTagDetector:
 
 class _ArucoDetector:
     def __init__(self, name: str) -> None:
-        self._family, dictionary = family(name), aruco_dictionary(name)
+        self._family = family(name)
+        dictionary = aruco_dictionary(name)
         if hasattr(cv2.aruco, "ArucoDetector"):
             self._detect = cv2.aruco.ArucoDetector(dictionary).detectMarkers
         else:  # before OpenCV 4.7

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import are_inside, first_at_each_place, same_place, stacked
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.geometry import are_inside, first_at_each_place, same_place, stacked
 from ghost_deblur_ros.markers import acceptance
 from ghost_deblur_ros.markers.candidate import Candidate, Track
 from ghost_deblur_ros.markers.families import family

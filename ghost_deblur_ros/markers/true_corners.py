@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import stacked
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.geometry import stacked
 from ghost_deblur_ros.markers.edges import measure_edges
 from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.markers.marker import Marker

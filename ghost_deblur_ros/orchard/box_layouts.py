@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.frame import Array
 
 LARGEST_SHARE = 1.5  # of the picture; a box with larger numbers is in pixels
 

@@ -3,9 +3,11 @@
 import cv2
 import numpy as np
 
-from ghost_deblur_ros.frame import Array, to_grey
+from ghost_deblur_ros.core.frame import Array, to_grey
 
-WORKING_SIDE, LEAST_RESPONSE, MOST_MISSES = 256, 0.08, 5
+WORKING_SIDE = 256
+LEAST_RESPONSE = 0.08
+MOST_MISSES = 5
 
 
 class CameraMotion:
@@ -13,7 +15,8 @@ class CameraMotion:
 
     def __init__(self) -> None:
         self._last: Array | None = None
-        self._offset, self._misses = np.zeros(2), 0
+        self._offset = np.zeros(2)
+        self._misses = 0
 
     def __call__(self, image: Array) -> Array | None:
         """Add it to a point to get that point in the first frame. None means that this frame is a new first one."""
@@ -25,10 +28,13 @@ class CameraMotion:
             shift, response = cv2.phaseCorrelate(small.copy(), self._last.copy())
             if response > LEAST_RESPONSE:
                 self._offset = self._offset + np.multiply(shift, image.shape[1::-1]) / size
-                self._last, self._misses = small, 0
+                self._last = small
+                self._misses = 0
                 return self._offset
             self._misses += 1
             if self._misses < MOST_MISSES:  # the next frame may match the last good one again
                 return self._offset
-        self._last, self._offset, self._misses = small, np.zeros(2), 0
+        self._last = small
+        self._offset = np.zeros(2)
+        self._misses = 0
         return None

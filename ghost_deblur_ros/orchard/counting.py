@@ -2,31 +2,24 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from functools import cache
-from importlib import import_module
-from importlib.util import find_spec
-from typing import Any
 
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.orchard.camera_motion import CameraMotion
-from ghost_deblur_ros.orchard.detector import CitrusDetector, Object, are_parts
+from ghost_deblur_ros.orchard.detector import CitrusDetector, Object, are_parts, box_areas, shared_areas
 from ghost_deblur_ros.settings import CitrusSettings
 
-CANNOT_COUNT = "fruit gets no ids and no count without `pip install 'ghost_deblur_ros[orchard]'`"
-SURE_SCORE, FRAMES_TO_COUNT, FRAMES_TO_FORGET = 0.3, 3, 60
+SURE_SCORE = 0.3  # a weaker box may continue a track, but starts none
+FRAMES_TO_COUNT = 3
+FRAMES_TO_FORGET = 60
 SAME_FRUIT = 0.75
 BOX_GROWTH = 1.5  # the same fruit's boxes must still overlap when it is nearer than the foliage, or half hidden
-
-
-@cache
-def can_count() -> bool:
-    return find_spec("trackers") is not None
+LEAST_OVERLAP = 0.3  # intersection over union, as in SORT
 
 
 @dataclass(frozen=True)
-class Harvest:
+class TrackedObjects:
     objects: list[Object] = field(default_factory=list)
     counts: dict[str, int] = field(default_factory=dict)  # of all frames so far, by label
 
@@ -44,54 +37,72 @@ class FruitCounter:
         self.reset()
 
     def reset(self) -> None:
-        self._tracker = Tracker(list(self.detect.names.values())) if can_count() else None
+        self._tracker = Tracker(list(self.detect.names.values()))
 
-    def __call__(self, image: Array) -> Harvest:
-        objects = self.detect(image)
-        return self._tracker(image, objects) if self._tracker else Harvest(objects)
+    def __call__(self, image: Array) -> TrackedObjects:
+        return self._tracker(image, self.detect(image))
+
+
+@dataclass
+class _Track:
+    label: str
+    box: Array
+    sightings: int = 1
+    missed: int = 0  # frames since the last sighting
+    id: int | None = None
 
 
 class Tracker:
-    """ByteTrack for each label, in a view from which the camera's motion is taken out, so that fruit stands still."""
+    """Matches boxes by their overlap, in a view from which the camera's motion is taken out."""
 
     def __init__(self, labels: list[str]) -> None:
-        self._library, self._detections = import_module("trackers"), import_module("supervision").Detections
-        self._motion, self._counts = CameraMotion(), Counter(dict.fromkeys(labels, 0))
-        self._forget()
+        self._motion = CameraMotion()
+        self._counts = Counter(dict.fromkeys(labels, 0))
+        self._tracks: list[_Track] = []
 
-    def __call__(self, image: Array, objects: list[Object]) -> Harvest:
+    def __call__(self, image: Array, objects: list[Object]) -> TrackedObjects:
         if (offset := self._motion(image)) is None:
-            self._forget()
+            self._tracks = []
             offset = np.zeros(2)
+        boxes = np.reshape([each.box for each in objects], (-1, 4))
+        labels = np.array([each.label for each in objects], str)
+        whole = np.flatnonzero(~are_parts(boxes, labels, SAME_FRUIT))  # a leaf across a fruit gives it several boxes
+        boxes = _grown(boxes) + np.tile(offset, 2)
+        track_at = self._matches(boxes[whole], labels[whole])
+        for track in self._tracks:
+            track.missed += 1
         objects = list(objects)
-        boxes, labels = np.reshape([each.box for each in objects], (-1, 4)), np.array([each.label for each in objects])
-        whole = ~are_parts(boxes, labels, SAME_FRUIT)  # a leaf across a fruit gives it several boxes
-        for label in dict.fromkeys([*self._trackers, *(each.label for each in objects)]):
-            numbers = [number for number, each in enumerate(objects) if each.label == label and whole[number]]
-            for place, track in self._tracks(label, [objects[number] for number in numbers], offset):
-                if (label, track) not in self._ids:
-                    self._ids[label, track] = self._counts.total()
-                    self._counts[label] += 1
-                objects[numbers[place]] = replace(objects[numbers[place]], id=self._ids[label, track])
-        return Harvest(objects, dict(self._counts))
+        for place, number in enumerate(whole):
+            if place in track_at:
+                objects[number] = replace(objects[number], id=self._continued(track_at[place], boxes[number]))
+            elif objects[number].score >= SURE_SCORE:
+                self._tracks.append(_Track(objects[number].label, boxes[number]))
+        self._tracks = [each for each in self._tracks if each.missed <= (0 if each.id is None else FRAMES_TO_FORGET)]
+        return TrackedObjects(objects, dict(self._counts))
 
-    def _forget(self) -> None:
-        self._trackers: dict[str, Any] = {}
-        self._ids: dict[tuple[str, int], int] = {}
+    def _matches(self, boxes: Array, labels: Array) -> dict[int, _Track]:
+        """The track of each box that has one, by the box's place."""
+        from scipy.optimize import linear_sum_assignment  # slow to import, and most runs count no fruit
 
-    def _tracks(self, label: str, objects: list[Object], offset: Array) -> list[tuple[int, int]]:
-        """Each confirmed object's place in the list, and its track."""
-        if label not in self._trackers:
-            self._trackers[label] = self._library.ByteTrackTracker(
-                lost_track_buffer=FRAMES_TO_FORGET,
-                track_activation_threshold=SURE_SCORE,
-                high_conf_det_threshold=SURE_SCORE,
-                minimum_consecutive_frames=FRAMES_TO_COUNT,
-            )
-        corners = np.reshape([each.box for each in objects], (-1, 2, 2))
-        centres = corners.mean(1, keepdims=True)
-        boxes = (centres + (corners - centres) * BOX_GROWTH + offset).reshape(-1, 4)
-        scores, places = np.array([each.score for each in objects]), {"place": np.arange(len(objects))}
-        tracked = self._trackers[label].update(self._detections(boxes, confidence=scores, data=places))
-        pairs = zip(tracked.data.get("place", ()), tracked.tracker_id, strict=True)
-        return [(int(place), int(track)) for place, track in pairs if track >= 0]
+        known = np.reshape([track.box for track in self._tracks], (-1, 4))
+        shared = shared_areas(boxes, known)
+        overlaps = shared / np.maximum(box_areas(boxes)[:, None] + box_areas(known) - shared, 1e-9)
+        is_other_label = labels[:, None] != np.array([track.label for track in self._tracks], str)
+        overlaps[is_other_label | (overlaps < LEAST_OVERLAP)] = 0
+        pairs = zip(*linear_sum_assignment(overlaps, maximize=True), strict=True)
+        return {int(place): self._tracks[index] for place, index in pairs if overlaps[place, index]}
+
+    def _continued(self, track: _Track, box: Array) -> int | None:
+        """Returns its id, which it gets when it is counted."""
+        track.box = box
+        track.missed = 0
+        track.sightings += 1
+        if track.id is None and track.sightings >= FRAMES_TO_COUNT:
+            track.id = self._counts.total()
+            self._counts[track.label] += 1
+        return track.id
+
+
+def _grown(boxes: Array) -> Array:
+    centres = np.tile((boxes[:, :2] + boxes[:, 2:]) / 2, 2)
+    return centres + (boxes - centres) * BOX_GROWTH

@@ -6,7 +6,7 @@ from itertools import product
 import cv2
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.orchard.smoothing import Smoothing
 from ghost_deblur_ros.orchard.yolo import Yolo, resized
 from ghost_deblur_ros.settings import CitrusSettings
@@ -14,8 +14,10 @@ from ghost_deblur_ros.settings import CitrusSettings
 LARGEST_TILE = 1024  # for a model of any size
 SMALL_SHARE = 0.25  # of the model's size: tiles report objects up to this, and overlap by as much
 LEAST_GAIN = 1.5  # in resolution, for tiles to be worth their time
-NESTED_SHARE, CLOSE_UP_SHARE = 0.85, 0.12  # of the smaller box; of the frame
-MOST_OBJECTS, SURE_SCORE = 300, 0.25
+NESTED_SHARE = 0.85  # of the smaller box
+CLOSE_UP_SHARE = 0.12  # of the frame
+MOST_OBJECTS = 300
+SURE_SCORE = 0.25
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,11 @@ class CitrusDetector:
     """`settings` may be replaced between frames."""
 
     def __init__(self, settings: CitrusSettings, device: str = "cpu") -> None:
-        self.settings, self._model, self._smoothing = settings, Yolo(settings.model, device), Smoothing()
-        self.names, self.description = self._model.names, self._model.description
+        self.settings = settings
+        self._model = Yolo(settings.model, device)
+        self._smoothing = Smoothing()
+        self.names = self._model.names
+        self.description = self._model.description
 
     def __call__(self, image: Array) -> list[Object]:
         image = self._smoothing(image) if self.settings.smoothing else image
@@ -42,17 +47,21 @@ class CitrusDetector:
         ):
             rows = _strongest(np.vstack([rows, self._in_tiles(image, scale)]), self.settings.max_overlap)
             rows = rows[~are_parts(rows[:, :4], rows[:, 5], NESTED_SHARE)]  # a tile may take a part for a small fruit
-        rows = _strongest(rows, self.settings.max_overlap)
+        else:
+            rows = _strongest(rows, self.settings.max_overlap)
         self._smoothing.hear(rows[rows[:, 4] > SURE_SCORE, 4])
         return [Object(self.names[int(kind)], score, (x0, y0, x1, y1)) for x0, y0, x1, y1, score, kind in rows.tolist()]
 
     def _in_tiles(self, image: Array, scale: float) -> Array:
         size = np.maximum(np.round(np.multiply(image.shape[1::-1], scale)), 1).astype(int)
-        view, small, found = resized(image, size), SMALL_SHARE * self._model.size.min(), []
+        view = resized(image, size)
+        small = SMALL_SHARE * self._model.size.min()
+        found = []
         tile = np.minimum(size, LARGEST_TILE if self._model.takes_any_size else self._model.size)
         counts = np.where(size > tile, np.ceil((size - small) / np.maximum(tile - small, 1)), 1).astype(int)
         for left, top in product(*map(_starts, size - tile, counts)):
-            pixels, start = view[top : top + tile[1], left : left + tile[0]], np.array([left, top])
+            pixels = view[top : top + tile[1], left : left + tile[0]]
+            start = np.array([left, top])
             rows = self._model(
                 pixels, tile if self._model.takes_any_size else self._model.size, self.settings.min_score
             )
@@ -66,7 +75,7 @@ class CitrusDetector:
 def _is_close_up(rows: Array, shape: tuple[int, ...]) -> bool:
     """Then tiles would only add specks and the rows behind."""
     sure = rows[rows[:, 4] > SURE_SCORE]
-    sides = np.sqrt((sure[:, 2:4] - sure[:, :2]).prod(1))
+    sides = np.sqrt(box_areas(sure[:, :4]))
     return bool(len(sure) and np.percentile(sides, 25) > CLOSE_UP_SHARE * max(shape))
 
 
@@ -74,11 +83,21 @@ def _starts(last: int, count: int) -> list[int]:
     return np.linspace(0, last, count).round().astype(int).tolist()
 
 
+def box_areas(boxes: Array) -> Array:
+    return (boxes[:, 2:] - boxes[:, :2]).prod(1)
+
+
+def shared_areas(boxes: Array, others: Array) -> Array:
+    """(n, 4) and (m, 4) -> (n, m)."""
+    starts = np.maximum(boxes[:, None, :2], others[:, :2])
+    ends = np.minimum(boxes[:, None, 2:], others[:, 2:])
+    return (ends - starts).clip(0).prod(2)
+
+
 def are_parts(boxes: Array, classes: Array, share: float) -> Array:
     """Which boxes, the surest first, share this much of the smaller one's area with a surer box of their class."""
-    starts, ends = np.maximum(boxes[:, None, :2], boxes[:, :2]), np.minimum(boxes[:, None, 2:], boxes[:, 2:])
-    areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
-    nested = (ends - starts).clip(0).prod(2) > share * np.minimum(areas[:, None], areas)
+    areas = box_areas(boxes)
+    nested = shared_areas(boxes, boxes) > share * np.minimum(areas[:, None], areas)
     return np.tril(nested & (classes[:, None] == classes), -1).any(1)
 
 

@@ -5,9 +5,11 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.frame import Array
 
-ITERATIONS, EDGE_CONTRAST, RATE = 3, 30.0, 0.2  # the paper gives only the first; the second is in grey levels
+ITERATIONS = 3  # the only one of the three that the paper gives
+EDGE_CONTRAST = 30.0  # grey levels
+RATE = 0.2
 DISK = (np.hypot(*np.ogrid[-3:4, -3:4]) <= 3).astype(np.uint8)
 
 

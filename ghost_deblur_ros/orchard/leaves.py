@@ -6,10 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ghost_deblur_ros import onnx_runtime
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.files import WEIGHTS
-from ghost_deblur_ros.frame import Array, to_bgr
+from ghost_deblur_ros.core import onnx_runtime
+from ghost_deblur_ros.core.frame import Array, to_bgr
 from ghost_deblur_ros.orchard.leaf_filters import FILTERS
 
 
@@ -30,11 +28,11 @@ class LeafClassifier:
     """For pictures that one leaf fills."""
 
     def __init__(self, model: str = "", device: str = "cpu") -> None:
-        self._model = onnx_runtime.NamedModel("leaf.model", model, WEIGHTS / "leaf.onnx", device)
+        self._model = onnx_runtime.NamedModel("leaf", model, device)
         metadata = self._model.metadata
-        if metadata.get("task") != "leaf":
-            raise InputError(f"leaf.model: {model} was not made by `ghost-deblur train leaf`")
-        self._names, self._side, self._filter = json.loads(metadata["names"]), int(metadata["side"]), metadata["filter"]
+        self._names = json.loads(metadata["names"])
+        self._side = int(metadata["side"])
+        self._filter = metadata["filter"]
 
     def __call__(self, image: Array) -> Diagnosis:
         probabilities = self._model(pixels=prepared(image, self._side, self._filter)[None])[0]

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.frame import Array
 
 FEEDBACK = 0.3  # of the way to the new weight, each frame
 

@@ -5,29 +5,26 @@ import ast
 import cv2
 import numpy as np
 
-from ghost_deblur_ros import onnx_runtime
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.files import WEIGHTS
-from ghost_deblur_ros.frame import Array, probe_picture, to_bgr
+from ghost_deblur_ros.core import onnx_runtime
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.frame import Array, probe_picture, to_bgr
 from ghost_deblur_ros.orchard.box_layouts import layout_of
 
-BUNDLED_MODEL = WEIGHTS / "citrus.onnx"
 PADDING_GREY = 114
 
 
 class Yolo:
     def __init__(self, model: str, device: str) -> None:
-        self._model = onnx_runtime.NamedModel("citrus.model", model, BUNDLED_MODEL, device)
+        self._model = onnx_runtime.NamedModel("citrus", model, device)
         self._input = self._model.input
         self.description = self._model.description
         path = self._model.path
         metadata = self._model.metadata
-        if metadata.get("task", "detect") != "detect":
-            raise InputError(f"citrus.model: {path} is for the task '{metadata['task']}', not for detection")
         try:
             self.names: dict[int, str] = ast.literal_eval(metadata["names"])
             self.size = np.array(ast.literal_eval(metadata["imgsz"])[::-1])  # width, height
-            self._stride, self.detail_side = int(metadata.get("stride", 32)), int(metadata.get("detail_side", 0))
+            self._stride = int(metadata.get("stride", 32))
+            self.detail_side = int(metadata.get("detail_side", 0))
         except (KeyError, ValueError, SyntaxError) as error:
             raise InputError(
                 f"citrus.model: {path} lacks the class names and image size that Ultralytics writes"
@@ -63,11 +60,13 @@ class Yolo:
         return self._model(**{self._input.name: batch})[0].astype(np.float32)
 
     def _letterboxed(self, image: Array, fit_into: Array) -> tuple[Array, Array, Array]:
-        size, canvas = np.array(image.shape[1::-1]), fit_into
+        size = np.array(image.shape[1::-1])
+        canvas = fit_into
         fitted = np.maximum((size * (canvas / size).min()).round().astype(int), 1)
         if self.takes_any_size:  # a model of any size needs padding only to its stride
             canvas = fitted + -fitted % self._stride
-        (left, top), (right, bottom) = (canvas - fitted) // 2, (canvas - fitted + 1) // 2
+        (left, top) = (canvas - fitted) // 2
+        (right, bottom) = (canvas - fitted + 1) // 2
         small = resized(image, fitted)
         padded = cv2.copyMakeBorder(small, top, bottom, left, right, cv2.BORDER_CONSTANT, value=(PADDING_GREY,) * 3)
         return padded, fitted / size, np.array([left, top])

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.rigid import Pose, rotation_vectors
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.rigid import Pose, rotation_vectors
 
 MEMORY_NS = 10**9
 TURN_PER_FRAME = 0.1  # rad, one standard deviation

@@ -4,17 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.rigid import Pose, stacked_poses
 from ghost_deblur_ros.poses.noise import shared_shift
 from ghost_deblur_ros.poses.planar import planar_poses
 from ghost_deblur_ros.poses.solver import Sighting, measurements, refine
 from ghost_deblur_ros.poses.tag_map import Body
-from ghost_deblur_ros.rigid import Pose, stacked_poses
 
 SEED_TAGS = 3
 TRUST_IN_NOISE_MODEL = 10  # as many measurements
 # A tag is out of place if it is off by more than all of these allow together.
-OUTLIER_MISFIT, SURVEY_ERROR = 40.0, 0.05  # squared standard deviations; tag sides
+OUTLIER_MISFIT = 40.0  # squared standard deviations
+SURVEY_ERROR = 0.05  # tag sides
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,8 @@ def fit_body(body: Body, sightings: list[Sighting]) -> list[Fit]:
     """Candidate poses; none if no majority of the tags agrees."""
     seen = [each for each in sightings if (each.marker.family, each.marker.id) in body]
     seen.sort(key=lambda each: -each.marker.side)
-    fits, inliers = fit_all(body, seen), seen
+    fits = fit_all(body, seen)
+    inliers = seen
     while fits and not _all_agree(fits, inliers):
         if 2 * (len(inliers) - 1) <= len(seen):
             return []

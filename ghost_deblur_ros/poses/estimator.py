@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from ghost_deblur_ros.camera import Camera
-from ghost_deblur_ros.errors import InputError
+from ghost_deblur_ros.core.camera import Camera
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.rigid import stacked_poses
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.poses.ambiguity import Disambiguator, Estimate
 from ghost_deblur_ros.poses.bundle import fit_body
 from ghost_deblur_ros.poses.single import solve_singly
 from ghost_deblur_ros.poses.solver import Sighting, sight
 from ghost_deblur_ros.poses.tag_map import Body, TagMap, read_tag_map
-from ghost_deblur_ros.rigid import stacked_poses
 from ghost_deblur_ros.settings import Settings
 
 NO_CALIBRATION = "no poses: no calibration; set camera.calibration"
@@ -49,18 +49,22 @@ class Poses:
 
 class PoseEstimator:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._memory, own = settings, Disambiguator(), settings.markers
+        self._settings = settings
+        self._memory = Disambiguator()
+        own = settings.markers
         self.tag_map = (
             read_tag_map(Path(settings.map.file).expanduser(), settings.family) if settings.map.file else TagMap()
         )
-        self._mapped_sizes, self._sizes = self.tag_map.sizes, dict(zip(own.ids, own.sizes, strict=False))
+        self._mapped_sizes = self.tag_map.sizes
+        self._sizes = dict(zip(own.ids, own.sizes, strict=False))
         self._names = dict(zip(own.ids, own.frames, strict=False))
         for (_, marker_id), size in self._mapped_sizes.items():
             if self._sizes.get(marker_id, size) != size:
                 raise InputError(
                     f"id {marker_id} is {size} m in map.file, but {self._sizes[marker_id]} m in markers.sizes"
                 )
-        target, names = settings.map.landing_target, [*self.tag_map.bundles, *own.frames]
+        target = settings.map.landing_target
+        names = [*self.tag_map.bundles, *own.frames]
         family, _, number = target.rpartition(":")
         if (
             target
@@ -78,9 +82,8 @@ class PoseEstimator:
     def __call__(self, markers: list[Marker], camera: Camera | None, shape: tuple[int, ...], stamp_ns: int) -> Poses:
         if camera is None:
             return Poses(missing=NO_CALIBRATION)
-        if (camera.height, camera.width) != shape[:2]:
-            sizes = f"{camera.width}x{camera.height}, but the images are {shape[1]}x{shape[0]}"
-            return Poses(missing=f"no poses: the calibration is for {sizes}")
+        if mismatch := camera.size_mismatch(shape):
+            return Poses(missing=f"no poses: {mismatch}")
         self._memory.forget_before(stamp_ns)
         sized = [marker for marker in markers if self.size_of(marker)]
         targets = self._single_tags(sight(sized, camera), stamp_ns)

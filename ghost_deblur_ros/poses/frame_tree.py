@@ -4,7 +4,7 @@ import threading
 from bisect import bisect_left, insort
 from operator import itemgetter
 
-from ghost_deblur_ros.rigid import Pose, rotations
+from ghost_deblur_ros.core.rigid import Pose, rotations
 
 KEPT_SAMPLES = 500
 TIME_JUMP_NS = 10**9
@@ -34,10 +34,8 @@ class FrameTree:
     def lookup(self, target: str, source: str, stamp_ns: int | None) -> Pose | None:
         """`source` in `target`, or None if TF does not tell for that very time. No stamp takes the latest."""
         with self._lock:
-            from_source, from_target = (
-                self._ancestors(source.lstrip("/"), stamp_ns),
-                self._ancestors(target.lstrip("/"), stamp_ns),
-            )
+            from_source = self._ancestors(source.lstrip("/"), stamp_ns)
+            from_target = self._ancestors(target.lstrip("/"), stamp_ns)
         common = next((frame for frame in from_source if frame in from_target), None)
         return None if common is None else from_target[common].inverse() @ from_source[common]
 

@@ -4,11 +4,13 @@ import math
 
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.markers.marker import Marker
 
 # Standard deviations in pixels: of each coordinate on its own, and of an error in size that all four share.
-RAW_LEAST, RAW_PER_EDGE_WIDTH, RAW_SIZE_PER_EDGE_WIDTH = 0.05, 0.025, 0.07
+RAW_LEAST = 0.05
+RAW_PER_EDGE_WIDTH = 0.025
+RAW_SIZE_PER_EDGE_WIDTH = 0.07
 ZOOM_LEAST = 0.0022  # in marker sides
 ZOOM_PER_SOFTNESS = 1.6
 ZOOM_PER_SMEAR = 0.034

@@ -5,10 +5,10 @@ OpenCV's takes one square at a time, and is unstable for one that is exactly squ
 
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import homographies
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.geometry import homographies
+from ghost_deblur_ros.core.rigid import Pose, cross_matrices
 from ghost_deblur_ros.poses.solver import UNIT_TAG
-from ghost_deblur_ros.rigid import Pose, cross_matrices
 
 
 def planar_poses(rays: Array, sizes: Array) -> Pose:

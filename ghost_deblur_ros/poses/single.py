@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.rigid import Pose
 from ghost_deblur_ros.poses.noise import OWN_AND_SHIFT, excess_noise, size_noise
 from ghost_deblur_ros.poses.planar import planar_poses
 from ghost_deblur_ros.poses.solver import UNIT_TAG, Sighting, refine
-from ghost_deblur_ros.rigid import Pose
 
 UNIT_WHITENING = np.linalg.inv(np.linalg.cholesky(OWN_AND_SHIFT))
 

@@ -5,16 +5,17 @@ from itertools import compress
 
 import numpy as np
 
-from ghost_deblur_ros.camera import Camera
-from ghost_deblur_ros.frame import Array
-from ghost_deblur_ros.geometry import side_of
+from ghost_deblur_ros.core.camera import Camera
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.geometry import side_of
+from ghost_deblur_ros.core.rigid import Pose, cross_matrices, rotations
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.poses.noise import corner_covariances, corner_noise
-from ghost_deblur_ros.rigid import Pose, cross_matrices, rotations
 
 # A tag of size 1 in its own frame: x right, y up, z towards the viewer.
 UNIT_TAG = np.array([[-0.5, 0.5, 0], [0.5, 0.5, 0], [0.5, -0.5, 0], [-0.5, -0.5, 0]])
-MOST_STEPS, SMALL_GAIN = 12, 0.01
+MOST_STEPS = 12
+SMALL_GAIN = 0.01
 SMALLEST_ANGLE = 1e-5  # rad; a tag that looks smaller comes from an absurd calibration
 
 
@@ -60,7 +61,8 @@ def refine(starts: Pose, corners: Array, rays: Array, whitening: Array) -> tuple
 
     `corners` is (n, m, 4, 3), in the frame whose pose is sought; `rays` and `whitening` are the sightings'.
     """
-    rotation, position = starts.rotation.copy(), starts.position.copy()
+    rotation = starts.rotation.copy()
+    position = starts.position.copy()
     damping = np.full(len(position), 1e-6)
     information = np.empty((len(position), 6, 6))
     arms = corners @ rotation.swapaxes(1, 2)[:, None]
@@ -94,5 +96,6 @@ def _ray_slopes(arms: Array, position: Array) -> Array:
     seen = arms + position[:, None, None]
     depth = np.maximum(seen[..., 2:], 1e-6)
     by_point = np.zeros((*seen.shape[:-1], 2, 3))
-    by_point[..., [0, 1], [0, 1]], by_point[..., 2] = 1 / depth, -seen[..., :2] / depth**2
+    by_point[..., [0, 1], [0, 1]] = 1 / depth
+    by_point[..., 2] = -seen[..., :2] / depth**2
     return np.concatenate([by_point, -by_point @ cross_matrices(arms)], -1).reshape(*seen.shape[:2], 8, 6)

@@ -9,15 +9,15 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.representer import RoundTripRepresenter
 
-from ghost_deblur_ros.declaration import declared, setting, suggestion, updated
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.files import atomic
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.declaration import declared, setting, suggestion, updated
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.files import atomic
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.rigid import Pose, rotation_from_quaternion, rotation_from_rpy
+from ghost_deblur_ros.core.yaml_files import read_yaml
 from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.poses.solver import UNIT_TAG
-from ghost_deblur_ros.rigid import Pose, rotation_from_quaternion, rotation_from_rpy
 from ghost_deblur_ros.settings import LARGEST_TAG, SMALLEST_TAG
-from ghost_deblur_ros.yaml_files import read_yaml
 
 FORMAT_VERSION = 1
 SECTIONS = ["format_version", "tags", "bundles"]

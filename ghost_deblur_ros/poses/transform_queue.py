@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ghost_deblur_ros.core.rigid import Pose
 from ghost_deblur_ros.poses.frame_tree import FrameTree
-from ghost_deblur_ros.rigid import Pose
 
 LONGEST_WAIT = 1.2  # s; a fixed mount may be repeated on /tf only once a second
 

@@ -1,1 +1,1 @@
-"""Nodes and message conversion: the only importer of rclpy."""
+"""Nodes and message conversion."""

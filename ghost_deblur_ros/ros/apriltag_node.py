@@ -6,7 +6,7 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from ghost_deblur_ros.declaration import declared, setting, suggestion, updated
+from ghost_deblur_ros.core.declaration import declared, setting, suggestion, updated
 from ghost_deblur_ros.ros.parameters import declare, ros_value, take_overrides
 from ghost_deblur_ros.settings import LARGEST_TAG, SMALLEST_TAG, AprilTagSettings, Settings
 
@@ -86,7 +86,8 @@ class AprilTagNode(Node):
         }
 
     def _forward(self, changes: dict[str, Any]) -> None:
-        before, self._own = self._own.as_settings(), updated(self._own, changes)
+        before = self._own.as_settings()
+        self._own = updated(self._own, changes)
         changed = {name: value for name, value in self._own.as_settings().items() if value != before[name]}
         for stage in self.stages:
             stage.set_parameters(

@@ -4,13 +4,13 @@ from typing import Any
 
 from sensor_msgs.msg import CameraInfo
 
-from ghost_deblur_ros.camera import Camera, camera_from_info, is_rectified
-from ghost_deblur_ros.errors import InputError
+from ghost_deblur_ros.core.camera import Camera, camera_from_info, is_rectified
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.topics import CAMERA_INFO, info_topic_of
 from ghost_deblur_ros.pipeline import configured_camera
 from ghost_deblur_ros.ros.camera_input import MatchingSubscription
 from ghost_deblur_ros.ros.stage_node import StageNode
 from ghost_deblur_ros.settings import CameraSettings
-from ghost_deblur_ros.topics import CAMERA_INFO, info_topic_of
 
 KEPT_CALIBRATIONS = 4
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.frame import Frame
+from ghost_deblur_ros.core.topics import CAMERA_TYPES, TRANSPORTS
 from ghost_deblur_ros.io.decoder import CameraDecoder
 from ghost_deblur_ros.ros.stage_node import POLL_PERIOD, StageNode
 from ghost_deblur_ros.streaming.stream import Stream
-from ghost_deblur_ros.topics import CAMERA_TYPES, TRANSPORTS
 
 DEPTH = 5  # messages
 SILENCE = 3.0  # s
@@ -24,7 +24,10 @@ class MatchingSubscription:
     def __init__(
         self, node: StageNode[Any], topics: list[str], types: Sequence[str], callback: Callable[[Any], None]
     ) -> None:
-        self._node, self._topics, self._types, self._callback = node, topics, types, callback
+        self._node = node
+        self._topics = topics
+        self._types = types
+        self._callback = callback
         self._match: tuple[str, str, bool, bool] | None = None
         self._subscription: Any = None
         node.every(POLL_PERIOD, self._poll)

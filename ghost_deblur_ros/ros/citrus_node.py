@@ -6,9 +6,9 @@ from typing import Any
 from std_msgs.msg import String, UInt32
 from std_srvs.srv import Trigger
 
-from ghost_deblur_ros.frame import Frame
-from ghost_deblur_ros.orchard.counting import CANNOT_COUNT, Harvest, can_count
-from ghost_deblur_ros.result import object_record
+from ghost_deblur_ros.core.frame import Frame
+from ghost_deblur_ros.io.records import object_record
+from ghost_deblur_ros.orchard.counting import TrackedObjects
 from ghost_deblur_ros.ros.calibration import Calibrations
 from ghost_deblur_ros.ros.frame_topics import subscribe_on_demand, subscribe_to_frames
 from ghost_deblur_ros.ros.messages import header_of, json_message
@@ -40,21 +40,17 @@ class CitrusNode(StageNode[CitrusStage]):
 
     def _hear_reset(self, _: Any, response: Any) -> Any:
         self.stage.worker.submit_urgent(self._reset)
-        response.success = can_count()
-        response.message = "" if can_count() else CANNOT_COUNT
+        response.success = True
         return response
 
     def _reset(self) -> None:
         self.stage.reset()
         self._count.publish(UInt32(data=0))
 
-    def _publish(self, result: tuple[Frame, Harvest]) -> None:
-        frame, harvest = result
+    def _publish(self, result: tuple[Frame, TrackedObjects]) -> None:
+        frame, tracked = result
         if self._vision:
-            self._citrus.publish(object_detections(self._vision, header_of(frame), harvest.objects))
-        if can_count():
-            self._count.publish(UInt32(data=harvest.fruit))
-        else:
-            self.get_logger().info(CANNOT_COUNT, once=True)
+            self._citrus.publish(object_detections(self._vision, header_of(frame), tracked.objects))
+        self._count.publish(UInt32(data=tracked.fruit))
         if self._json.get_subscription_count():
-            self._json.publish(json_message(frame, object_record(harvest.objects, harvest.counts)))
+            self._json.publish(json_message(frame, object_record(tracked.objects, tracked.counts)))

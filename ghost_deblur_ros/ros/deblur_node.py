@@ -3,12 +3,12 @@
 from functools import partial
 from typing import Any
 
+from ghost_deblur_ros.core.topics import eye_prefixes
 from ghost_deblur_ros.ros.calibration import Calibrations
 from ghost_deblur_ros.ros.frame_topics import publish_frames, subscribe_to_frames
 from ghost_deblur_ros.ros.stage_node import StageNode
 from ghost_deblur_ros.streaming.deblur_stage import DeblurStage
 from ghost_deblur_ros.streaming.stream import Stream
-from ghost_deblur_ros.topics import eye_prefixes
 
 
 class DeblurNode(StageNode[DeblurStage]):

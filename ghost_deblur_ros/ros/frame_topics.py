@@ -6,8 +6,8 @@ from typing import Any
 
 from sensor_msgs.msg import Image
 
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.frame import Frame
 from ghost_deblur_ros.io.encodings import decode_message
 from ghost_deblur_ros.ros.messages import image_message
 from ghost_deblur_ros.ros.stage_node import POLL_PERIOD, QUEUE_DEPTH, StageNode

@@ -6,7 +6,8 @@ from typing import Any
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Float32
 
-from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.core.frame import Frame
+from ghost_deblur_ros.core.topics import eye_prefixes
 from ghost_deblur_ros.gate.gate import Verdict
 from ghost_deblur_ros.ros.calibration import Calibration, Calibrations
 from ghost_deblur_ros.ros.camera_input import CameraInput
@@ -15,7 +16,6 @@ from ghost_deblur_ros.ros.messages import info_message
 from ghost_deblur_ros.ros.stage_node import QUEUE_DEPTH, StageNode
 from ghost_deblur_ros.streaming.gate_stage import GateStage
 from ghost_deblur_ros.streaming.stream import Stream
-from ghost_deblur_ros.topics import eye_prefixes
 
 
 class GateNode(StageNode[GateStage]):

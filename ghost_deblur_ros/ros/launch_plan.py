@@ -7,13 +7,13 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ghost_deblur_ros.core.declaration import setting, updated
+from ghost_deblur_ros.core.device import resolve_device
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.files import atomic, cache_folder, shipped_config
+from ghost_deblur_ros.core.topics import DEFAULT_NAMESPACE
 from ghost_deblur_ros.deblur.checkpoint import find_checkpoint
-from ghost_deblur_ros.declaration import setting, updated
-from ghost_deblur_ros.device import resolve_device
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.files import atomic, cache_folder, shipped_config
 from ghost_deblur_ros.settings import changed_settings, load_settings
-from ghost_deblur_ros.topics import DEFAULT_NAMESPACE
 
 SETTING_OF_ARGUMENT = {
     "family": "family",

@@ -7,7 +7,7 @@ from typing import Any
 
 from std_msgs.msg import String
 
-from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.core.frame import Frame
 from ghost_deblur_ros.orchard.leaves import LeafClassifier
 from ghost_deblur_ros.ros.calibration import Calibrations
 from ghost_deblur_ros.ros.camera_input import subscribe_to_images

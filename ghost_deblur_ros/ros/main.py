@@ -12,7 +12,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any, NoReturn
 
-from ghost_deblur_ros.errors import described
+from ghost_deblur_ros.core.errors import described
 from ghost_deblur_ros.ros import environment
 
 NODE_CLASSES = {
@@ -30,7 +30,8 @@ class _Process:
     """Ctrl-C reaches a launched node twice, and may come while a library loads or a worker hangs."""
 
     def __init__(self) -> None:
-        self.stopping, self.nodes = threading.Event(), list[Any]()
+        self.stopping = threading.Event()
+        self.nodes = list[Any]()
 
     def interrupt(self, *_: object) -> None:
         if not self.nodes:
@@ -40,7 +41,8 @@ class _Process:
     def spin(self, nodes: list[Any]) -> None:
         from rclpy.executors import SingleThreadedExecutor
 
-        self.nodes, executor = nodes, SingleThreadedExecutor()
+        self.nodes = nodes
+        executor = SingleThreadedExecutor()
         for node in nodes:
             executor.add_node(node)
         gc.freeze()  # or full collections would walk every imported library, and stall a frame
@@ -107,7 +109,8 @@ def _run_rqt(process: _Process) -> None:
 
 
 def _main(name: str, run: Callable[[_Process], None]) -> NoReturn:
-    process, status = _Process(), 0
+    process = _Process()
+    status = 0
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, process.interrupt)
     os.environ.update(environment.defaults(os.environ))

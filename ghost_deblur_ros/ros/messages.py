@@ -11,15 +11,16 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import ColorRGBA, Header, String
 from visualization_msgs.msg import Marker, MarkerArray
 
-from ghost_deblur_ros.camera import Camera, info_fields
-from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.core.camera import Camera, info_fields
+from ghost_deblur_ros.core.frame import Frame
+from ghost_deblur_ros.core.rigid import Pose, rotation_from_quaternion
 from ghost_deblur_ros.io.encodings import image_fields
+from ghost_deblur_ros.io.records import Record
 from ghost_deblur_ros.poses.estimator import Target
-from ghost_deblur_ros.result import Record
-from ghost_deblur_ros.rigid import Pose, rotation_from_quaternion
 
 MARKER_LIFETIME = Duration(nanosec=300_000_000)
-FOUND_RAW, RECOVERED = ColorRGBA(r=0.2, g=0.8, b=0.3, a=0.9), ColorRGBA(r=1.0, g=0.6, b=0.0, a=0.9)
+FOUND_RAW = ColorRGBA(r=0.2, g=0.8, b=0.3, a=0.9)
+RECOVERED = ColorRGBA(r=1.0, g=0.6, b=0.0, a=0.9)
 
 
 def header_of(frame: Frame) -> Header:
@@ -63,14 +64,16 @@ def uncertain_pose_message(pose: Pose) -> geometry.PoseWithCovariance:
 
 
 def transform_message(header: Header, child: str, pose: Pose) -> geometry.TransformStamped:
-    translation, rotation = geometry.Vector3(**_xyz(pose.position)), geometry.Quaternion(**_xyz(pose.quaternion))
+    translation = geometry.Vector3(**_xyz(pose.position))
+    rotation = geometry.Quaternion(**_xyz(pose.quaternion))
     transform = geometry.Transform(translation=translation, rotation=rotation)
     return geometry.TransformStamped(header=header, child_frame_id=child, transform=transform)
 
 
 def pose_of_transform(transform: geometry.Transform) -> Pose | None:
     t, q = transform.translation, transform.rotation
-    position, quaternion = np.array([t.x, t.y, t.z]), np.array([q.x, q.y, q.z, q.w])
+    position = np.array([t.x, t.y, t.z])
+    quaternion = np.array([q.x, q.y, q.z, q.w])
     valid = np.isfinite(position).all() and abs(np.linalg.norm(quaternion) - 1) < 0.1
     return Pose(rotation_from_quaternion(quaternion), position) if valid else None
 

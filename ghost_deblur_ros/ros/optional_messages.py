@@ -7,7 +7,7 @@ import numpy as np
 from geometry_msgs.msg import Vector3
 from std_msgs.msg import Header
 
-from ghost_deblur_ros.geometry import homography
+from ghost_deblur_ros.core.geometry import homography
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.orchard.detector import Object
 from ghost_deblur_ros.poses.estimator import Target
@@ -41,7 +41,8 @@ def tag_poses(vision: ModuleType, header: Header, targets: list[Target]) -> Any:
     """A second result is the other planar solution; scores are the two solutions' probabilities."""
     detections = []
     for target in targets:
-        estimate, detection = target.estimate, vision.Detection3D(header=header, id=target.name)
+        estimate = target.estimate
+        detection = vision.Detection3D(header=header, id=target.name)
         label = f"{target.marker.family}:{target.marker.id}" if target.marker else target.name
         for pose, score in ((estimate.pose, 1 - estimate.ambiguity), (estimate.alternative, estimate.ambiguity)):
             if pose is not None:
@@ -49,7 +50,8 @@ def tag_poses(vision: ModuleType, header: Header, targets: list[Target]) -> Any:
                 detection.results.append(
                     vision.ObjectHypothesisWithPose(hypothesis=hypothesis, pose=uncertain_pose_message(pose))
                 )
-        detection.bbox.center, detection.bbox.size = pose_message(estimate.pose), Vector3(x=target.size, y=target.size)
+        detection.bbox.center = pose_message(estimate.pose)
+        detection.bbox.size = Vector3(x=target.size, y=target.size)
         detections.append(detection)
     return vision.Detection3DArray(header=header, detections=detections)
 
@@ -57,13 +59,14 @@ def tag_poses(vision: ModuleType, header: Header, targets: list[Target]) -> Any:
 def object_detections(vision: ModuleType, header: Header, objects: list[Object]) -> Any:
     detections = []
     for each in objects:
-        (left, top, right, bottom), detection = (
-            each.box,
-            vision.Detection2D(header=header, id="" if each.id is None else str(each.id)),
-        )
-        box, hypothesis = detection.bbox, vision.ObjectHypothesis(class_id=each.label, score=each.score)
-        box.center.position.x, box.center.position.y = (left + right) / 2, (top + bottom) / 2
-        box.size_x, box.size_y = right - left, bottom - top
+        (left, top, right, bottom) = each.box
+        detection = vision.Detection2D(header=header, id="" if each.id is None else str(each.id))
+        box = detection.bbox
+        hypothesis = vision.ObjectHypothesis(class_id=each.label, score=each.score)
+        box.center.position.x = (left + right) / 2
+        box.center.position.y = (top + bottom) / 2
+        box.size_x = right - left
+        box.size_y = bottom - top
         detection.results.append(vision.ObjectHypothesisWithPose(hypothesis=hypothesis))
         detections.append(detection)
     return vision.Detection2DArray(header=header, detections=detections)

@@ -12,9 +12,9 @@ import cv2
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import String
 
-from ghost_deblur_ros.evaluation.overlay import side_by_side
-from ghost_deblur_ros.frame import Array, Frame
-from ghost_deblur_ros.result import Record
+from ghost_deblur_ros.core.frame import Array, Frame
+from ghost_deblur_ros.io.overlay import side_by_side
+from ghost_deblur_ros.io.records import Record
 from ghost_deblur_ros.ros.calibration import Calibrations
 from ghost_deblur_ros.ros.frame_topics import subscribe_on_demand, subscribe_to_frames
 from ghost_deblur_ros.ros.messages import header_of, image_message

@@ -7,8 +7,8 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from ghost_deblur_ros.declaration import Declared
-from ghost_deblur_ros.errors import InputError
+from ghost_deblur_ros.core.declaration import Declared
+from ghost_deblur_ros.core.errors import InputError
 
 OF_ROS_ITSELF = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 

@@ -14,15 +14,15 @@ from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage
 
-from ghost_deblur_ros.declaration import setting, updated
-from ghost_deblur_ros.errors import one_line
+from ghost_deblur_ros.core.declaration import setting, updated
+from ghost_deblur_ros.core.errors import one_line
+from ghost_deblur_ros.core.topics import COMPRESSED_IMAGE, DEFAULT_NAMESPACE, FFMPEG_PACKET
 from ghost_deblur_ros.io.bags.message_types import standard_types
 from ghost_deblur_ros.io.bags.reading import Bag, message_of, open_bag, payload
 from ghost_deblur_ros.io.bags.ros1_file import ROS1
 from ghost_deblur_ros.io.bags.storage import Channel, Record
 from ghost_deblur_ros.ros.parameters import take_overrides
 from ghost_deblur_ros.ros.stage_node import LATCHED, TF_DEPTH
-from ghost_deblur_ros.topics import COMPRESSED_IMAGE, DEFAULT_NAMESPACE, FFMPEG_PACKET
 
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
 SETTLING_TIME = 1.5  # s for the calibration and the user's own subscribers to connect
@@ -46,7 +46,8 @@ class PlayerNode(Node):
             automatically_declare_parameters_from_overrides=True,
             start_parameter_services=False,
         )
-        self._settings, self._stopping = updated(PlayerSettings(), take_overrides(self)), stopping
+        self._settings = updated(PlayerSettings(), take_overrides(self))
+        self._stopping = stopping
         self._bag_clock = (
             self.create_publisher(Clock, "/clock", 1) if self.get_parameter("use_sim_time").value else None
         )
@@ -95,7 +96,8 @@ class PlayerNode(Node):
         return self._stopping.is_set()
 
     def _play_once(self, bag: Bag, channels: list[Channel], publishers: dict[str, Any]) -> None:
-        start, first_ns = time.monotonic(), None
+        start = time.monotonic()
+        first_ns = None
         for record in bag.records(channels):
             time_ns = record.time_ns
             first_ns = time_ns if first_ns is None else first_ns

@@ -7,22 +7,25 @@ from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
-from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.core.frame import Frame
+from ghost_deblur_ros.core.rigid import Pose
+from ghost_deblur_ros.core.topics import DEFAULT_NAMESPACE
 from ghost_deblur_ros.io.encodings import stamp_ns
 from ghost_deblur_ros.poses.estimator import Poses
 from ghost_deblur_ros.poses.frame_tree import FrameTree
 from ghost_deblur_ros.poses.transform_queue import TransformQueue
-from ghost_deblur_ros.rigid import Pose
 from ghost_deblur_ros.ros import messages
 from ghost_deblur_ros.ros.optional_messages import tag_poses
 from ghost_deblur_ros.ros.stage_node import LATCHED, QUEUE_DEPTH, TF_DEPTH, StageNode
-from ghost_deblur_ros.topics import DEFAULT_NAMESPACE
 
 
 class PoseOutputs:
     def __init__(self, node: StageNode[Any], has_world: bool) -> None:
-        self._node, self._settings, self._tree = node, node.settings.map, FrameTree()
-        namespace, self._prefix = node.get_namespace().strip("/"), node.settings.markers.frame_prefix
+        self._node = node
+        self._settings = node.settings.map
+        self._tree = FrameTree()
+        namespace = node.get_namespace().strip("/")
+        self._prefix = node.settings.markers.frame_prefix
         if self._prefix == "auto":
             self._prefix = "" if namespace in ("", DEFAULT_NAMESPACE) else f"{namespace}/"
         self._markers = node.create_publisher(MarkerArray, "markers", QUEUE_DEPTH)
@@ -33,7 +36,8 @@ class PoseOutputs:
         self._vision = node.optional_messages("vision_msgs", "the topic `tag_poses`")
         if self._vision:
             self._tag_poses = node.create_publisher(self._vision.Detection3DArray, "tag_poses", QUEUE_DEPTH)
-        self._tf2, self._tf = node.optional_messages("tf2_msgs", "TF"), None
+        self._tf2 = node.optional_messages("tf2_msgs", "TF")
+        self._tf = None
         if self._tf2 and node.settings.markers.publish_tf:
             self._tf = node.create_publisher(self._tf2.TFMessage, "/tf", TF_DEPTH)
         if self._tf2 and (has_world or self._settings.landing_frame):
@@ -45,7 +49,8 @@ class PoseOutputs:
         )
 
     def publish(self, frame: Frame, poses: Poses) -> None:
-        header, unique = messages.header_of(frame), [target for target in poses.targets if target.unique]
+        header = messages.header_of(frame)
+        unique = [target for target in poses.targets if target.unique]
         if self._markers.get_subscription_count():
             self._markers.publish(messages.marker_array(header, poses.targets))
         if self._vision and self._tag_poses.get_subscription_count():

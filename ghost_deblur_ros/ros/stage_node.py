@@ -10,20 +10,21 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from ghost_deblur_ros.declaration import declared, updated
+from ghost_deblur_ros.core.declaration import declared, updated
+from ghost_deblur_ros.core.topics import DEFAULT_NAMESPACE
 from ghost_deblur_ros.ros.parameters import declare, take_overrides
 from ghost_deblur_ros.settings import Settings
 from ghost_deblur_ros.streaming.health import Health, Log
 from ghost_deblur_ros.streaming.stage import Stage
 from ghost_deblur_ros.streaming.stream import Stream
-from ghost_deblur_ros.topics import DEFAULT_NAMESPACE
 
 if TYPE_CHECKING:
     from ghost_deblur_ros.ros.calibration import Calibrations
 
 OwnStage = TypeVar("OwnStage", bound=Stage)
 
-QUEUE_DEPTH, TF_DEPTH = 10, 100
+QUEUE_DEPTH = 10
+TF_DEPTH = 100
 LATCHED = QoSProfile(depth=TF_DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 POLL_PERIOD = 0.25  # s between looks at who publishes and subscribes
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 
-from ghost_deblur_ros.frame import Array, Frame
-from ghost_deblur_ros.stopwatch import Stopwatch
+from ghost_deblur_ros.core.frame import Array, Frame
+from ghost_deblur_ros.core.stopwatch import Stopwatch
 
 
 @dataclass(eq=False)

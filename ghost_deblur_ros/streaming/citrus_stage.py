@@ -4,8 +4,8 @@ import gc
 import time
 from functools import partial
 
-from ghost_deblur_ros.frame import Frame
-from ghost_deblur_ros.orchard.counting import FruitCounter, Harvest
+from ghost_deblur_ros.core.frame import Frame
+from ghost_deblur_ros.orchard.counting import FruitCounter, TrackedObjects
 from ghost_deblur_ros.settings import Settings
 from ghost_deblur_ros.streaming.health import Log
 from ghost_deblur_ros.streaming.outlet import Outlet
@@ -19,7 +19,7 @@ class CitrusStage(Stage):
 
     def __init__(self, settings: Settings, log: Log) -> None:
         super().__init__("citrus", settings, log)
-        self.results = Outlet[tuple[Frame, Harvest]]()
+        self.results = Outlet[tuple[Frame, TrackedObjects]]()
         self._counter: FruitCounter | None = None
         if settings.citrus.model:  # the bundled one waits for its first listener, and may be absent
             self.load()

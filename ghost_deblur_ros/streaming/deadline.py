@@ -3,7 +3,8 @@
 from collections import deque
 
 # Shares of the period. The rest of it is left for the transport, restoration, citrus and the robot.
-LEAST_SHARE, MOST_SHARE = 1 / 3, 2 / 3
+LEAST_SHARE = 1 / 3
+MOST_SHARE = 2 / 3
 TIMES_STOCK = 1.2  # between those, so that the answer comes little later than a stock node's on any machine
 UNKNOWN_PERIOD = 0.5  # s; a first frame has no tracks to go by, and may be the only one
 INTERVALS = 16

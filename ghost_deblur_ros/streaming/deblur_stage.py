@@ -4,15 +4,15 @@ import time
 from dataclasses import replace
 from functools import partial
 
+from ghost_deblur_ros.core.frame import Frame
+from ghost_deblur_ros.core.topics import eye_prefixes
 from ghost_deblur_ros.deblur.restorer import Restorer
-from ghost_deblur_ros.frame import Frame
 from ghost_deblur_ros.settings import Settings
 from ghost_deblur_ros.streaming.gate_stage import SLOW_CURE
 from ghost_deblur_ros.streaming.health import Log
 from ghost_deblur_ros.streaming.outlet import Outlet
 from ghost_deblur_ros.streaming.scheduling import lower_priority
 from ghost_deblur_ros.streaming.stage import Stage
-from ghost_deblur_ros.topics import eye_prefixes
 
 FIRST_PATIENCE = 15.0  # s on one frame
 

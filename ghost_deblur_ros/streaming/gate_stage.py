@@ -6,8 +6,9 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 
-from ghost_deblur_ros.device import usable_cores
-from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.core.device import usable_cores
+from ghost_deblur_ros.core.frame import Frame
+from ghost_deblur_ros.core.topics import eye_prefixes
 from ghost_deblur_ros.gate.gate import Gate, Verdict
 from ghost_deblur_ros.settings import Settings
 from ghost_deblur_ros.streaming.capture import Capture
@@ -16,7 +17,6 @@ from ghost_deblur_ros.streaming.outlet import Outlet
 from ghost_deblur_ros.streaming.restoration_queue import Entry, RestorationQueue
 from ghost_deblur_ros.streaming.stage import Stage
 from ghost_deblur_ros.streaming.stereo import StereoPairs
-from ghost_deblur_ros.topics import eye_prefixes
 
 SLOW_CURE = "use model swift, a GPU or a smaller image"
 TRIAL_PERIOD = 0.5  # s

@@ -5,7 +5,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable
 
-from ghost_deblur_ros.errors import described
+from ghost_deblur_ros.core.errors import described
 
 Log = Callable[[str], object]
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 
-from ghost_deblur_ros.camera import Camera
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.camera import Camera
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.io.records import Record, marker_record
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.pipeline import marker_detector
 from ghost_deblur_ros.poses.estimator import PoseEstimator, Poses
-from ghost_deblur_ros.result import Record, marker_record
 from ghost_deblur_ros.settings import Settings
 from ghost_deblur_ros.streaming.capture import Capture
 from ghost_deblur_ros.streaming.deadline import Deadlines
@@ -44,7 +44,7 @@ class MarkerStage(Stage):
         self.camera_for: Callable[[tuple[int, ...]], Camera | None] = lambda shape: None
         self.poses = PoseEstimator(settings)
         self.detector = self.worker.call(partial(marker_detector, settings))
-        import_module("scipy.optimize")  # for `markers.reblur`, or the first doubtful marker would stall the stream
+        import_module("scipy.optimize")  # and with it `Rotation`, or the first pose would stall the stream
         self.worker.call(partial(lower_priority, Priority.NORMAL if settings.priority == "markers" else Priority.LOW))
         self.health.counts.update(markers=0, recovered=0, cut_short=0)
         self._deadlines = Deadlines()

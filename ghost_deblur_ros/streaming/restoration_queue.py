@@ -3,7 +3,7 @@
 from collections import Counter, deque
 from dataclasses import dataclass, field
 
-from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.core.frame import Frame
 from ghost_deblur_ros.streaming.capture import Capture
 
 FORGET_AFTER = 1.0  # s past its deadline; until then a request takes up room, since it may still be in work

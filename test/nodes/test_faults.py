@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 import pytest
 
-from ghost_deblur_ros.frame import Frame, to_grey
-from ghost_deblur_ros.synthesis.flight import VGA
+from ghost_deblur_ros.core.frame import Frame, to_grey
+from ghost_deblur_ros.tools.synthesis.flight import VGA
 
 # Breaks the restorer for as long as a file exists.
 FAULTY_RESTORER = """

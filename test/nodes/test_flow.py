@@ -10,14 +10,14 @@ from helpers import ids, picture_of, square, video_packets
 from rosbags import rosbag1
 
 from ghost_deblur_ros import Pipeline
-from ghost_deblur_ros.frame import Frame, to_grey
+from ghost_deblur_ros.core.frame import Frame, to_grey
+from ghost_deblur_ros.core.topics import IMAGE
 from ghost_deblur_ros.io.bags.message_types import standard_types
 from ghost_deblur_ros.io.bags.ros1_file import ROS1
 from ghost_deblur_ros.io.bags.writing import _image, write_camera_bag
 from ghost_deblur_ros.io.encodings import decode_message, stamp_ns
-from ghost_deblur_ros.synthesis.canopy import BOX_SIZE
-from ghost_deblur_ros.synthesis.flight import VGA
-from ghost_deblur_ros.topics import IMAGE
+from ghost_deblur_ros.tools.synthesis.canopy import BOX_SIZE
+from ghost_deblur_ros.tools.synthesis.flight import VGA
 
 
 def stamps(messages):

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from helpers import degrees_between, picture_of, square
 
-from ghost_deblur_ros.frame import Frame
-from ghost_deblur_ros.geometry import transformed
+from ghost_deblur_ros.core.frame import Frame
+from ghost_deblur_ros.core.geometry import transformed
+from ghost_deblur_ros.core.rigid import Pose, rotation_from_rpy
 from ghost_deblur_ros.poses.tag_map import write_tag_map
-from ghost_deblur_ros.rigid import Pose, rotation_from_rpy
-from ghost_deblur_ros.synthesis.flight import FRAME_ID, VGA
+from ghost_deblur_ros.tools.synthesis.flight import FRAME_ID, VGA
 
 APRILTAG_ROS_FILE = """
 apriltag:

@@ -1,21 +1,19 @@
 import sys
 
 import numpy as np
-import pytest
-from helpers import background, fruit_cuttings
+from helpers import background, fruit_cutouts
 
-from ghost_deblur_ros.evaluation.overlay import OBJECT
-from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.core.frame import Frame
 from ghost_deblur_ros.io.encodings import decode_message
+from ghost_deblur_ros.io.overlay import OBJECT
 from ghost_deblur_ros.orchard.leaves import LeafClassifier
-from ghost_deblur_ros.synthesis.row import WIDTH, Row
+from ghost_deblur_ros.tools.synthesis.row import WIDTH, Row
 
 
 def test_fruit_is_tracked_counted_drawn_and_reset(rig):
-    pytest.importorskip("trackers")
     from std_srvs.srv import Trigger
 
-    row = Row.planted(fruit_cuttings(), 2, np.random.default_rng(0))
+    row = Row.planted(fruit_cutouts(), 2, np.random.default_rng(0))
     frames = [Frame(row.panorama[:, 10 * number : 10 * number + WIDTH].copy(), number + 1) for number in range(6)]
     counts, boxes = rig.listen("citrus_count", "std_msgs/UInt32"), rig.listen("citrus", "vision_msgs/Detection2DArray")
     pictures, reset = (

@@ -10,7 +10,7 @@ import pytest
 
 from ghost_deblur_ros.io.bags.writing import write_camera_bag
 from ghost_deblur_ros.ros.launch_plan import plan
-from ghost_deblur_ros.synthesis.flight import VGA
+from ghost_deblur_ros.tools.synthesis.flight import VGA
 
 FIRST_RESTORED_RECORD = """
 import json, os, rclpy, std_msgs.msg

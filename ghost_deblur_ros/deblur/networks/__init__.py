@@ -7,6 +7,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.files import atomic
 from ghost_deblur_ros.deblur.checkpoint import FORMAT_VERSION, PUBLISHED, Checkpoint
 from ghost_deblur_ros.deblur.networks.agg import Agg
 from ghost_deblur_ros.deblur.networks.finder import Finder
@@ -14,8 +16,6 @@ from ghost_deblur_ros.deblur.networks.ghost import Ghost
 from ghost_deblur_ros.deblur.networks.published import Published, read_published
 from ghost_deblur_ros.deblur.networks.swift import Swift
 from ghost_deblur_ros.deblur.networks.zoom import Zoom, ZoomLite
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.files import atomic
 
 NETWORKS: dict[str, type[nn.Module]] = {
     "ghost": Ghost,
@@ -47,7 +47,8 @@ def load_for_inference(checkpoint: Checkpoint) -> nn.Module:
         if isinstance(block, nn.Sequential) and len(block) > 1:
             conv, norm = block[0], block[1]
             if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
-                block[0], block[1] = fuse_conv_bn_eval(conv, norm), nn.Identity()
+                block[0] = fuse_conv_bn_eval(conv, norm)
+                block[1] = nn.Identity()
     if isinstance(network, Ghost):
         network.freeze()
     return network

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from ghost_deblur_ros.deblur.networks.ghost import Ghost, HalfInstanceNorm, Halves
 
 REDUCTION = 16  # of the attention's width; with it the network has the paper's 1.53 M parameters
-COARSE_FACTOR, SIDE_MULTIPLE = 4, 32
+COARSE_FACTOR = 4
+SIDE_MULTIPLE = 32
 TRAINED_WINDOW = 128
 
 
@@ -18,7 +19,8 @@ class Attention(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.reduce, self.expand = nn.Conv2d(width, width // REDUCTION, 1), nn.Conv2d(width // REDUCTION, width, 1)
+        self.reduce = nn.Conv2d(width, width // REDUCTION, 1)
+        self.expand = nn.Conv2d(width // REDUCTION, width, 1)
         for parameter in self.expand.parameters():
             nn.init.zeros_(parameter)
 
@@ -64,7 +66,8 @@ class Agg(Ghost):
         if not self.training or min(image.shape[2:]) <= TRAINED_WINDOW:
             return super().forward(corrected)
         # The coarse pass needs a wide view to learn from, and the fine pass, which costs 16 times as much, does not.
-        window, restored = trained_window(image), corrected.clone()
+        window = trained_window(image)
+        restored = corrected.clone()
         restored[window] = super().forward(corrected[window].contiguous(memory_format=torch.channels_last))
         return restored
 

@@ -54,7 +54,8 @@ class UNet(nn.Module):
             return nn.ModuleList(nn.Sequential(*each) for each in blocks)
 
         steps = list(pairwise(widths))
-        self.encoders, self.decoders = stages(len(widths)), stages(len(steps))
+        self.encoders = stages(len(widths))
+        self.decoders = stages(len(steps))
         self.downs = nn.ModuleList(nn.Conv2d(fine, coarse, 2, 2) for fine, coarse in steps)
         self.ups = nn.ModuleList(nn.Conv2d(coarse, 4 * fine, 1) for fine, coarse in steps)
 

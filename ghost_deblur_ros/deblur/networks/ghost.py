@@ -39,7 +39,9 @@ class Ghost(nn.Module):
             return nn.Sequential(decoder_cheap(inputs, outputs), normalisation(outputs), nn.ReLU())
 
         self.stem = conv_bn(3, 16, 3, 2, relu=True)
-        self.levels, self.laterals, width = nn.ModuleList(), nn.ModuleList(), 16
+        self.levels = nn.ModuleList()
+        self.laterals = nn.ModuleList()
+        width = 16
         for level in LEVELS:
             blocks = []
             for size, expanded, outputs, excite, stride in level:
@@ -53,7 +55,9 @@ class Ghost(nn.Module):
             nn.Sequential(decoder_cheap(128, 64, False), nn.ReLU(), decoder_cheap(64, 64, False), nn.ReLU())
             for _ in range(4)
         )
-        self.fuse_heads, self.fuse_stem, self.to_rgb = refinement(256, 64), refinement(64, 32), decoder_cheap(32, 3)
+        self.fuse_heads = refinement(256, 64)
+        self.fuse_stem = refinement(64, 32)
+        self.to_rgb = decoder_cheap(32, 3)
         self.frozen_kernels = nn.ParameterDict()
 
     @property
@@ -68,7 +72,8 @@ class Ghost(nn.Module):
 
     def forward(self, image: Tensor) -> Tensor:
         """(n, 3, h, w) RGB in [-1, 1] in and out; h and w are multiples of 32."""
-        kernels, refinements = self.frozen_kernels or self._kernels(), self.refinements
+        kernels = self.frozen_kernels or self._kernels()
+        refinements = self.refinements
 
         def refined(name: str, fine: Tensor, coarse: Tensor) -> Tensor:
             cheap, normalise, activate = refinements[name]
@@ -93,7 +98,8 @@ class Ghost(nn.Module):
         for name, refinement in self.refinements.items():
             kernel = refinement[0].dense.weight
             if name in laterals:
-                fine, coarse = through_lateral(kernel, laterals[name].weight), kernel
+                fine = through_lateral(kernel, laterals[name].weight)
+                coarse = kernel
             else:
                 coarse, fine = kernel.split([192, 64], 1)
             kernels |= {f"{name}_fine": fine.contiguous(), f"{name}_coarse": through_doubling(coarse).contiguous()}

@@ -27,7 +27,9 @@ class Cheap(nn.Module):
 
     def __init__(self, dense: nn.Module, depthwise: nn.Module, outputs: int) -> None:
         super().__init__()
-        self.dense, self.depthwise, self.outputs = dense, depthwise, outputs
+        self.dense = dense
+        self.depthwise = depthwise
+        self.outputs = outputs
 
     def forward(self, x: Tensor) -> Tensor:
         return self.completed(self.dense(x))
@@ -52,7 +54,8 @@ class SqueezeExcite(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         reduced = int(width / 4 + 2) // 4 * 4
-        self.reduce, self.expand = nn.Conv2d(width, reduced, 1), nn.Conv2d(reduced, width, 1)
+        self.reduce = nn.Conv2d(width, reduced, 1)
+        self.expand = nn.Conv2d(reduced, width, 1)
 
     def forward(self, x: Tensor) -> Tensor:
         return x * F.hardsigmoid(self.expand(F.relu(self.reduce(x.mean((2, 3), keepdim=True)))))

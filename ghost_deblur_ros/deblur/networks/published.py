@@ -8,11 +8,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ghost_deblur_ros.core.errors import InputError
 from ghost_deblur_ros.deblur.networks.ghost import Ghost
 from ghost_deblur_ros.deblur.networks.ghostnet import LEVELS
-from ghost_deblur_ros.errors import InputError
 
-HALF_LEVEL, BLOCK = 0.5 / 127.5, 32  # their zero is the grey level 127.5, and the engines' is 128
+HALF_LEVEL = 0.5 / 127.5  # their zero is the grey level 127.5, and the engines' is 128
+BLOCK = 32
 RENAMED: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"^fpn\.enc0": "stem",
     r"^fpn\.enc(\d)\.(\d)\.(\d)": lambda m: (

@@ -4,7 +4,8 @@ from torch import Tensor, nn
 
 from ghost_deblur_ros.deblur.networks.blocks import UNet, depth_to_space
 
-WIDTHS, DEPTHS = (32, 64, 96, 128), (1, 1, 2, 1)
+WIDTHS = (32, 64, 96, 128)
+DEPTHS = (1, 1, 2, 1)
 
 
 class Swift(nn.Module):

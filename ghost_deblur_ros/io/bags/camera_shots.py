@@ -1,20 +1,18 @@
 """One camera of a bag, frame by frame, with its calibration."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
-from pathlib import Path
 
-from ghost_deblur_ros.camera import camera_from_info, is_rectified
-from ghost_deblur_ros.errors import InputError, listed
-from ghost_deblur_ros.frame import USUAL_RATE
-from ghost_deblur_ros.io.bags.reading import Bag, message_of, open_bag
+from ghost_deblur_ros.core.camera import camera_from_info, is_rectified
+from ghost_deblur_ros.core.errors import InputError, listed
+from ghost_deblur_ros.core.frame import USUAL_RATE
+from ghost_deblur_ros.core.topics import CAMERA_INFO, info_topic_of
+from ghost_deblur_ros.io.bags.reading import Bag, message_of
 from ghost_deblur_ros.io.bags.storage import Record
 from ghost_deblur_ros.io.decoder import CameraDecoder
 from ghost_deblur_ros.io.shots import Shot, Source
 from ghost_deblur_ros.settings import CameraSettings
-from ghost_deblur_ros.topics import CAMERA_INFO, info_topic_of
 
 
 class ShotDecoder:
@@ -37,13 +35,11 @@ class ShotDecoder:
         return shots
 
 
-@contextmanager
-def bag_source(path: Path, topic: str, settings: CameraSettings) -> Iterator[Source]:
-    with open_bag(path) as bag:
-        topic = bag.camera_topic(topic)
-        count = bag.image_count(topic)
-        rate = (count - 1) / bag.seconds if count > 1 and bag.seconds > 1e-3 else USUAL_RATE
-        yield Source(_shots(bag, topic, settings), count, rate, topic, bag.notes)
+def bag_source(bag: Bag, topic: str, settings: CameraSettings) -> Source:
+    topic = bag.camera_topic(topic)
+    count = bag.image_count(topic)
+    rate = (count - 1) / bag.seconds if count > 1 and bag.seconds > 1e-3 else USUAL_RATE
+    return Source(_shots(bag, topic, settings), count, rate, topic, bag.notes)
 
 
 def _shots(bag: Bag, topic: str, settings: CameraSettings) -> Iterator[Shot]:

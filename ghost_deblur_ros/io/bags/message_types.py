@@ -6,9 +6,9 @@ from functools import cache
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from ghost_deblur_ros.core.topics import FFMPEG_PACKET
 from ghost_deblur_ros.io.bags.ros1_file import ROS1, ROS1_DEFINITION
 from ghost_deblur_ros.io.bags.storage import Channel
-from ghost_deblur_ros.topics import FFMPEG_PACKET
 
 ROS2_DEFINITION = "ros2msg"
 # Humble's sqlite3 bags hold no definitions.

@@ -9,8 +9,8 @@ from typing import Any
 import yaml
 from rosbags.rosbag2.metadata import dump_qos_v8, parse_qos
 
+from ghost_deblur_ros.core.yaml_files import read_yaml
 from ghost_deblur_ros.io.bags.storage import Channel
-from ghost_deblur_ros.yaml_files import read_yaml
 
 FILE_NAME = "metadata.yaml"
 ROOT_KEY = "rosbag2_bagfile_information"

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 import zstandard
 
-from ghost_deblur_ros.errors import InputError, listed, one_line
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.errors import InputError, listed, one_line
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.topics import CAMERA_INFO, CAMERA_TYPES, POSE_STAMPED, TRANSPORTS, base_of, info_topic_of
 from ghost_deblur_ros.io.bags.mcap_file import McapFile
 from ghost_deblur_ros.io.bags.message_types import types_for
 from ghost_deblur_ros.io.bags.metadata import FILE_NAME, read_metadata
@@ -21,7 +22,6 @@ from ghost_deblur_ros.io.bags.salvage import salvaged, storage_files, unpacked
 from ghost_deblur_ros.io.bags.sqlite_file import SqliteFile
 from ghost_deblur_ros.io.bags.storage import Channel, Record, Storage
 from ghost_deblur_ros.io.encodings import stamp_ns
-from ghost_deblur_ros.topics import CAMERA_INFO, CAMERA_TYPES, POSE_STAMPED, TRANSPORTS, base_of, info_topic_of
 
 STORAGES: dict[str, Callable[[Path], Storage]] = {".bag": Ros1File, ".db3": SqliteFile, ".mcap": McapFile}
 POSITION_OF = {

@@ -8,18 +8,18 @@ from typing import Any
 import zstandard
 from rosbags.typesys.store import Typestore
 
-from ghost_deblur_ros.camera import Camera, info_fields
-from ghost_deblur_ros.errors import InputError
-from ghost_deblur_ros.files import atomic
-from ghost_deblur_ros.frame import Frame
+from ghost_deblur_ros.core.camera import Camera, info_fields
+from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.files import atomic
+from ghost_deblur_ros.core.frame import Frame
+from ghost_deblur_ros.core.rigid import Pose
+from ghost_deblur_ros.core.topics import CAMERA_INFO, IMAGE, POSE_STAMPED, base_of, info_topic_of, sibling_of
 from ghost_deblur_ros.io.bags.message_types import standard_types, with_definition
 from ghost_deblur_ros.io.bags.reading import Bag, payload
 from ghost_deblur_ros.io.bags.ros1_file import ROS1, Ros1File, ros1_writer
 from ghost_deblur_ros.io.bags.ros2_folder import ros2_writer
 from ghost_deblur_ros.io.bags.storage import Channel, Record
 from ghost_deblur_ros.io.encodings import image_fields
-from ghost_deblur_ros.rigid import Pose
-from ghost_deblur_ros.topics import CAMERA_INFO, IMAGE, POSE_STAMPED, base_of, info_topic_of, sibling_of
 
 TRUTH_TOPIC = "/true_pose"
 

@@ -4,12 +4,12 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import least_squares
 
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.rigid import Pose, rotations
 from ghost_deblur_ros.poses.bundle import fit_all
 from ghost_deblur_ros.poses.solver import UNIT_TAG, errors, measurements
 from ghost_deblur_ros.poses.surveying.views import Layout, View
 from ghost_deblur_ros.poses.tag_map import PlacedTag
-from ghost_deblur_ros.rigid import Pose, rotations
 
 ROBUST_BEYOND = 3.0  # standard deviations
 

@@ -6,9 +6,9 @@ from itertools import combinations
 import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
+from ghost_deblur_ros.core.rigid import Pose
 from ghost_deblur_ros.poses.surveying.views import Layout, Print, View
 from ghost_deblur_ros.poses.tag_map import PlacedTag
-from ghost_deblur_ros.rigid import Pose
 
 PAIR_SAMPLES = 20
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.poses.surveying.chaining import chained
 from ghost_deblur_ros.poses.surveying.views import Print, View
 
@@ -48,7 +48,8 @@ def _runs_of(tag: Print, views: list[View]) -> DisjointSet:
 
 def _is_followed(tag: Print, before: View, after: View) -> bool:
     """Unrelated photos may show an id at one spot by chance, but then among other neighbours."""
-    first, second = before[tag].sighting.marker, after[tag].sighting.marker
+    first = before[tag].sighting.marker
+    second = after[tag].sighting.marker
     has_other_neighbours = before.keys() & after.keys() == {tag} and min(len(before), len(after)) > 1
     return not has_other_neighbours and bool(np.abs(second.corners - first.corners).max() < first.side)
 

@@ -7,8 +7,8 @@ from itertools import combinations
 
 import numpy as np
 
-from ghost_deblur_ros.errors import InputError, listed
-from ghost_deblur_ros.frame import Array
+from ghost_deblur_ros.core.errors import InputError, listed
+from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.poses.surveying.adjustment import adjusted
 from ghost_deblur_ros.poses.surveying.chaining import chained
 from ghost_deblur_ros.poses.surveying.copies import with_copies_apart

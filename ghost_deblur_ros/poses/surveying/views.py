@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ghost_deblur_ros.core.rigid import Pose
 from ghost_deblur_ros.poses.solver import Sighting
 from ghost_deblur_ros.poses.tag_map import PlacedTag, TagKey
-from ghost_deblur_ros.rigid import Pose
 
 
 class Print(NamedTuple):

@@ -1,0 +1,1 @@
+"""The vocabulary that every part shares: frames, cameras, geometry, errors and files."""

@@ -1,0 +1,1 @@
+"""What a workstation runs. Nothing that runs on the robot imports it."""

@@ -1,0 +1,1 @@
+"""The DFRCP paper's plug-in for training a detector."""

@@ -1,0 +1,1 @@
+"""Runs the real nodes on loopback, for the demo and the benchmarks."""

@@ -1,0 +1,119 @@
+"""Printed sheets for training: single markers, boards, and things that only resemble markers.
+
+Payloads are uniformly random and never drawn from a code book, so a network cannot learn to favour a valid id.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.geometry import UNIT_SQUARE
+from ghost_deblur_ros.markers.families import family
+
+TEXELS = 112
+PER_CELL = 2  # half cells, since ChArUco margins are not whole ones
+LAYOUT_SHARES = {
+    "tag36h11": 0.40,
+    "tag16h5": 0.23,
+    "tag25h9": 0.14,
+    "aruco_7x7_50": 0.06,
+    "tagStandard41h12": 0.07,
+    "tagStandard52h13": 0.025,
+    "tagCustom48h12": 0.025,
+    "tagCircle21h7": 0.025,
+    "tagCircle49h12": 0.025,
+}
+
+
+@dataclass
+class Sheet:
+    marker_texels: int
+    white: Array = field(default_factory=lambda: np.ones((TEXELS, TEXELS), np.float32))
+    paper: Array = field(default_factory=lambda: np.zeros((TEXELS, TEXELS), np.float32))
+    squares: list[tuple[Array, Array | None]] = field(default_factory=list)  # quad; pattern, or None for a decoy
+
+    def box(self, left: int, top: int, width: int, height: int) -> tuple[slice, slice]:
+        """Positions count from the middle of the sheet."""
+        left, top = left + TEXELS // 2, top + TEXELS // 2
+        return slice(max(top, 1), min(top + height, TEXELS - 1)), slice(max(left, 1), min(left + width, TEXELS - 1))
+
+    def note(self, left: int, top: int, side: int, pattern: Array | None) -> None:
+        self.squares.append((UNIT_SQUARE * side + (left + TEXELS // 2, top + TEXELS // 2), pattern))
+
+
+def random_sheet(rng: np.random.Generator) -> Sheet:
+    return _decoys(rng) if rng.random() < 0.2 else _markers(rng)
+
+
+def _random_pattern(name: str, rng: np.random.Generator) -> Array:
+    layout = family(name)
+    pattern = layout.with_payload(rng.random(layout.codes.shape[1]) < 0.5)
+    pattern[layout.free] = rng.random() < 0.6
+    return pattern
+
+
+def _markers(rng: np.random.Generator) -> Sheet:
+    name = str(rng.choice(list(LAYOUT_SHARES), p=list(LAYOUT_SHARES.values())))
+    side = family(name).cells * PER_CELL
+    style = rng.choice(["single", "board", "aprilgrid", "charuco", "tiles"], p=[0.55, 0.17, 0.05, 0.15, 0.08])
+    gap = 2 * int(rng.integers(1, 4) if style == "charuco" else rng.integers(1, 6))
+    pitch = side + gap
+    sheet = Sheet(side)
+    columns, rows = (1, 1) if style == "single" else np.minimum(rng.integers(2, 6, 2), (TEXELS - 8) // pitch)
+    left = -(columns * pitch - gap) // 2
+    top = -(rows * pitch - gap) // 2
+    margins = rng.integers(1, 4, 4) if rng.random() < 0.2 else np.full(4, rng.choice([2, 2, 2, 3, 4, 6, 10, 20]))
+    width = columns * pitch - gap + margins[0] + margins[2]
+    height = rows * pitch - gap + margins[1] + margins[3]
+    if rng.random() < 0.15:  # on a dark mount
+        mount = sheet.box(left - margins[0] - 6, top - margins[1] - 6, width + 12, height + 12)
+        sheet.paper[mount] = 1
+        sheet.white[mount] = rng.uniform(0, 0.2)
+    page = sheet.box(left - margins[0], top - margins[1], width, height)
+    sheet.paper[page] = 1
+    sheet.white[page] = 1
+    for row, column in np.ndindex(rows, columns):
+        x, y = left + column * pitch, top + row * pitch
+        if style == "charuco" and (row + column) % 2:
+            sheet.white[sheet.box(x - gap // 2, y - gap // 2, pitch, pitch)] = 0
+            sheet.note(x - gap // 2, y - gap // 2, pitch, None)
+            continue
+        if style == "aprilgrid":
+            sheet.white[sheet.box(x - gap, y - gap, gap, gap)] = 0
+        if style == "tiles" and gap > 4:
+            sheet.paper[sheet.box(x - gap, y + side + 2, pitch + gap, gap - 4)] = 0
+            sheet.paper[sheet.box(x + side + 2, y - gap, gap - 4, pitch + gap)] = 0
+        pattern = _random_pattern(name, rng)
+        sheet.white[sheet.box(x, y, side, side)] = pattern.repeat(PER_CELL, 0).repeat(PER_CELL, 1)
+        sheet.note(x, y, side, pattern)
+    return sheet
+
+
+def _decoys(rng: np.random.Generator) -> Sheet:
+    """Framed pictures, windows, keys and chessboards."""
+    side = 2 * int(rng.integers(6, 14))
+    sheet = Sheet(side)
+    style = rng.choice(["picture", "window", "key", "chess"], p=[0.45, 0.2, 0.25, 0.1])
+    pitch = side if style == "chess" else side + int(rng.integers(2, 10))
+    count = min(int(rng.integers(1, 5)), (TEXELS - 8) // pitch)
+    rim = int(rng.integers(1, 5))
+    start = -count * pitch // 2
+    sheet.paper[sheet.box(start - 4, start - 4, count * pitch + 8, count * pitch + 8)] = 1
+    for row, column in np.ndindex(count, count):
+        x, y = start + column * pitch, start + row * pitch
+        sheet.white[sheet.box(x, y, side, side)] = (row + column) % 2 if style == "chess" else 0
+        inside = sheet.box(x + rim, y + rim, side - 2 * rim, side - 2 * rim)
+        if style == "picture":
+            sheet.white[inside] = rng.random()
+            mat = int(rng.integers(0, 3)) + rim
+            sheet.paper[sheet.box(x + mat, y + mat, side - 2 * mat, side - 2 * mat)] = 0
+        elif style == "window":
+            sheet.white[inside] = rng.random()
+            sheet.white[sheet.box(x + side // 2, y, 1, side)] = sheet.white[sheet.box(x, y + side // 2, side, 1)] = 0
+        elif style == "key":
+            for _ in range(rng.integers(0, 5)):
+                stroke = rng.permutation([1, int(rng.integers(3, side // 2))])
+                sheet.white[sheet.box(*(rng.integers(2, side // 2, 2) + np.array([x, y])), *stroke)] = 1
+        sheet.note(x, y, side, None)
+    return sheet
