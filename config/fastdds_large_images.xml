@@ -1,5 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Fast DDS's own 512 KiB of shared memory is smaller than one frame, so best-effort images get lost
+<!-- For Fast DDS 2 (Humble to Jazzy).
+     Its own 512 KiB of shared memory is smaller than one frame, so best-effort images get lost
      and reliable ones are slow. UDP stays on, for other machines. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>

@@ -173,14 +173,19 @@ def load_settings(source: Settings | str | Path | None = None, changes: Mapping[
     """Starts from given settings, a parameter file or the defaults, and applies `changes` by dotted name."""
     settings = source if isinstance(source, Settings) else Settings()
     if source and not isinstance(source, Settings):
-        path = Path(source).expanduser()
-        path = path if path.exists() else shipped_config(str(path))
+        path = _parameter_file(source)
         content = read_yaml(path)
         try:
             settings = updated(settings, _parameters(content, path.parent))
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
     return updated(settings, changes or {})
+
+
+def names_set_in(file: str) -> set[str]:
+    """What a parameter file sets, be it to the default."""
+    path = _parameter_file(file)
+    return set(_parameters(read_yaml(path), path.parent)) if file else set()
 
 
 def changed_settings(settings: Settings) -> dict[str, Any]:
@@ -193,6 +198,11 @@ def files_of(settings: Settings) -> dict[str, Path]:
     """The files that they name and that exist, by setting."""
     paths = {each.name: Path(each.value).expanduser() for each in declared(settings) if each.name in PATH_SETTINGS}
     return {name: path for name, path in paths.items() if path.is_file()}
+
+
+def _parameter_file(name: str | Path) -> Path:
+    path = Path(name).expanduser()
+    return path if path.exists() else shipped_config(str(path))
 
 
 def _parameters(content: dict[str, Any], folder: Path) -> dict[str, Any]:

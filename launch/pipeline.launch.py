@@ -1,13 +1,28 @@
-"""Starts the pipeline on a live camera or a bag. The decisions are in ghost_deblur_ros/ros/launch_plan.py."""
+"""Starts the pipeline on a live camera or a bag. It can be included, once for each camera."""
 
-import json
 import os
-import subprocess
+import site
 import sys
+from importlib.util import find_spec
+from pathlib import Path
 
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, EmitEvent, GroupAction, OpaqueFunction
+from launch.events.process import ProcessExited, ShutdownProcess
+from launch.logging import get_logger
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchContext, LaunchDescription
+
+# `ros2` runs on the system's Python, and the package's libraries may lie in a virtual environment.
+PYTHON = sys.executable
+if venv := os.environ.get("VIRTUAL_ENV"):
+    PYTHON = os.path.join(venv, "bin", "python")
+    if not find_spec("ghost_deblur_ros"):  # installed by pip alone, without colcon
+        site.addsitepackages(None, [venv])
+
+from ghost_deblur_ros.cli.launch_arguments import Used, read_arguments  # noqa: E402
+from ghost_deblur_ros.core.errors import InputError  # noqa: E402
 
 ARGUMENTS = {
     "image": "The camera's Image or CompressedImage topic (default: /camera/image_raw, or the bag's camera).",
@@ -28,28 +43,59 @@ ARGUMENTS = {
 }
 
 
-def processes(context: LaunchContext) -> list[ExecuteProcess]:
-    # `ros2` runs on the system's Python, which does not see a virtual environment's libraries.
-    python = os.path.join(os.environ["VIRTUAL_ENV"], "bin", "python") if "VIRTUAL_ENV" in os.environ else sys.executable
-    arguments = json.dumps({name: context.launch_configurations[name] for name in ARGUMENTS})
-    planner = subprocess.run(
-        [python, "-m", "ghost_deblur_ros.ros.launch_plan", arguments], capture_output=True, text=True
-    )
-    if planner.returncode:
-        raise RuntimeError(planner.stderr.strip().splitlines()[-1])
-    return [
-        ExecuteProcess(
-            cmd=each["command"],
-            name=each["name"],
+def pipeline_nodes(context: LaunchContext) -> list[Node]:
+    logger = get_logger("ghost_deblur")
+    configurations = context.launch_configurations
+    try:
+        given = {name: configurations[name] for name in ARGUMENTS}
+        arguments = read_arguments(given, configurations.get("ros_namespace", ""), PYTHON)
+    except InputError as error:
+        if Path(__file__).name in (Path(word).name for word in sys.argv):
+            raise  # not when included: it would stop the whole robot
+        logger.error(f"not started: {error}")
+        return []
+    for note in arguments.notes:
+        logger.warning(note)
+    options = arguments.options
+
+    def stop_after_bad_setting(event: ProcessExited, _: LaunchContext) -> list[EmitEvent]:
+        """A node that cannot start would fail again, so this include's processes end, and no others."""
+        if event.returncode != os.EX_CONFIG:
+            return []
+        return [EmitEvent(event=ShutdownProcess(process_matcher=lambda process: process in nodes))]
+
+    def node(executable: str, parameters: dict[str, object], **process_options: object) -> Node:
+        return Node(
+            executable=PYTHON,
+            arguments=["-m", "ghost_deblur_ros.ros", executable],
+            exec_name=executable,
+            namespace=options.namespace,
+            remappings=[("image", options.image)],
+            parameters=[{name: ParameterValue(value, value_type=type(value)) for name, value in parameters.items()}],
             output="screen",
-            respawn=each["respawn"],
-            respawn_delay=1.0,
-            on_exit=[Shutdown()] if each["essential"] else None,
+            **process_options,
         )
-        for each in json.loads(planner.stdout)
-    ]
+
+    respawning = {"respawn": True, "respawn_delay": 1.0, "on_exit": stop_after_bad_setting}
+    nodes = [node(executable, arguments.parameters, **respawning) for executable in options.executables]
+    if options.bag:
+        nodes.append(node("player_node", arguments.player_parameters))
+    if options.rqt:
+        nodes.append(node("open_rqt", {}))
+    return nodes
+
+
+def mark_arguments_as_used(context: LaunchContext) -> None:
+    configurations = context.launch_configurations
+    for name in ARGUMENTS.keys() & configurations.keys():
+        configurations[name] = Used(configurations[name])
 
 
 def generate_launch_description() -> LaunchDescription:
     declared = [DeclareLaunchArgument(name, default_value="", description=text) for name, text in ARGUMENTS.items()]
-    return LaunchDescription([*declared, OpaqueFunction(function=processes)])
+    return LaunchDescription(
+        [
+            GroupAction([*declared, OpaqueFunction(function=pipeline_nodes)]),  # keeps the defaults from other includes
+            OpaqueFunction(function=mark_arguments_as_used),
+        ]
+    )

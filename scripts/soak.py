@@ -17,7 +17,7 @@ import numpy as np
 from ghost_deblur_ros.io.bags.writing import write_camera_bag
 from ghost_deblur_ros.poses.tag_map import write_tag_map
 from ghost_deblur_ros.ros import environment
-from ghost_deblur_ros.ros.launch_plan import plan
+from ghost_deblur_ros.tools.loopback.processes import node_command
 from ghost_deblur_ros.tools.synthesis.flight import FRAME_ID, shaky_flight
 
 TOPICS = {
@@ -51,10 +51,14 @@ def main() -> None:
         flight = shaky_flight()
         write_camera_bag(folder / "bag", "/eye/image", (f for f, _ in flight.frames(60, options.rate)), flight.camera)
         write_tag_map(folder / "tags.yaml", flight.tags)
-        (folder / "p.yaml").write_text(f"map: {{file: tags.yaml, base_frame: {FRAME_ID}}}")
+        parameters = {
+            "pipeline_node": {"map.file": str(folder / "tags.yaml"), "map.base_frame": FRAME_ID},
+            "player_node": {"bag": str(folder / "bag"), "loop": True},
+        }
         processes = []
-        for each in plan({"bag": str(folder / "bag"), "loop": "true", "params_file": str(folder / "p.yaml")}):
-            processes.append(stack.enter_context(subprocess.Popen(each.command, stderr=subprocess.DEVNULL)))
+        for executable, values in parameters.items():
+            command = node_command(executable, "/eye/image", values)
+            processes.append(stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL)))
             stack.callback(processes[-1].send_signal, signal.SIGINT)
         rclpy.init(args=[])
         node = rclpy.create_node("soak", namespace="ghost_deblur")

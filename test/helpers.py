@@ -138,4 +138,5 @@ finders = list(sys.meta_path)
 def find_spec(name, *rest):
     specs = (finder.find_spec(name, *rest) for finder in finders if name not in absent)
     return next(filter(None, specs), None)
-sys.meta_path[:] = [SimpleNamespace(find_spec=find_spec)]"""
+from importlib.machinery import PathFinder
+sys.meta_path[:] = [SimpleNamespace(find_spec=find_spec, find_distributions=PathFinder.find_distributions)]"""

@@ -11,11 +11,11 @@ from importlib import import_module
 
 import rclpy
 import yaml
+from launching import launched_commands
 from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 
-from ghost_deblur_ros.ros.launch_plan import plan
 from ghost_deblur_ros.ros.messages import image_message, info_message
 
 PATIENCE = 120  # s; only a failing test waits this long
@@ -77,10 +77,10 @@ class Rig:
         unhurried = {"max_delay": 60, "device": "cpu", "second_look.thorough": True}
         (self.folder / "p.yaml").write_text(yaml.safe_dump(unhurried | (settings or {})))
         usual = {"image": self.image_topic, "namespace": self.name, "params_file": str(self.folder / "p.yaml")}
-        processes = {process.name: process for process in plan(usual | arguments)}
-        for name, process in processes.items():
-            self.start(arguments.get("namespace", "") + name, process.command, prelude)
-        return processes
+        commands = launched_commands(usual | arguments)
+        for name, command in commands.items():
+            self.start(arguments.get("namespace", "") + name, command, prelude)
+        return commands
 
     def until(self, condition):
         deadline = time.monotonic() + PATIENCE

@@ -48,9 +48,8 @@ def run(options: Namespace) -> None:
     pipeline = Pipeline(out / "settings.yaml")
     if find_spec("rclpy"):
         print(f"Playing the bag through the ROS 2 nodes on loopback, at {RATE} Hz.")
-        files = {"bag": str(out / "flight"), "params_file": str(out / "settings.yaml")}
         with _bar("playing", len(frames)) as bar:
-            ours = replay(files | {"image": TOPIC}, bar.update)
+            ours = replay(out / "flight", TOPIC, pipeline.settings, bar.update)
     else:
         print("rclpy is not installed, so the same stages run without ROS.")
         ours = _without_ros(pipeline, flight, frames, "detecting")

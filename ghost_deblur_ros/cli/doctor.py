@@ -135,12 +135,13 @@ def _ros() -> Iterator[Finding]:
 
 
 def _dds() -> Iterator[Finding]:
-    from ghost_deblur_ros.ros.environment import PROFILE_VARIABLE, defaults
+    from ghost_deblur_ros.ros.environment import PROFILES, defaults, fast_dds_version
 
     if "fastrtps" not in (middleware := os.environ.get("RMW_IMPLEMENTATION") or "fastrtps"):
         yield NOTE, f"{middleware} does not read the Fast DDS profile; tune it for large messages yourself"
         return
-    profile = (defaults(os.environ) | dict(os.environ)).get(PROFILE_VARIABLE)
+    variable, _ = PROFILES[fast_dds_version()]
+    profile = (defaults(os.environ) | dict(os.environ)).get(variable)
     if not profile:
         yield NOTE, "the shipped Fast DDS profile is not in use, so large images may be slow or lost; see docs/robot.md"
         return
@@ -152,7 +153,7 @@ def _dds() -> Iterator[Finding]:
     if max(sizes, default=0) < LEAST_SEGMENT:
         yield NOTE, f"{profile} has no shared memory segment_size of 8 MiB or more, so large images may be slow or lost"
     else:
-        yield OK, f"Fast DDS profile {profile}; give the camera's process the same {PROFILE_VARIABLE}"
+        yield OK, f"Fast DDS profile {profile}; give the camera's process the same {variable}"
     if (free := shutil.disk_usage("/dev/shm").free) < 6 * max(sizes, default=0):
         yield (
             NOTE,

@@ -122,7 +122,7 @@ def info_fields(camera: Camera) -> dict[str, Any]:
         "width": camera.width,
         "distortion_model": "equidistant" if camera.fisheye else pinhole,
         "d": camera.distortion[: 5 if pinhole == "plumb_bob" else None],
-        "k": camera.matrix.ravel(),
+        "k": camera.matrix.flatten(),
         "r": np.eye(3).ravel(),
         "p": (camera.matrix @ np.eye(3, 4)).ravel(),
     }

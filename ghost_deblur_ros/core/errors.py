@@ -13,6 +13,10 @@ def one_line(error: BaseException) -> str:
     return " ".join(str(error).split()) or type(error).__name__
 
 
+def last_line(output: str) -> str:
+    return output.strip().rpartition("\n")[2]
+
+
 def described(error: Exception, *self_explaining: type[Exception]) -> str:
     """One line for a user. An error that was not written for one gets its type in front."""
     kind = "" if isinstance(error, (InputError, *self_explaining)) else f"{type(error).__name__}: "

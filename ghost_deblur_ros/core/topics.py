@@ -1,5 +1,9 @@
 """ROS's naming conventions, which bags and nodes share."""
 
+import re
+
+from ghost_deblur_ros.core.errors import InputError
+
 IMAGE, COMPRESSED_IMAGE, CAMERA_INFO = (
     f"sensor_msgs/msg/{name}" for name in ("Image", "CompressedImage", "CameraInfo")
 )
@@ -8,6 +12,13 @@ CAMERA_TYPES = (IMAGE, COMPRESSED_IMAGE, FFMPEG_PACKET)
 POSE_STAMPED = "geometry_msgs/msg/PoseStamped"
 TRANSPORTS = ("compressed", "ffmpeg")  # image_transport's, each a topic under the camera's own
 DEFAULT_NAMESPACE = "ghost_deblur"
+USUAL_IMAGE_TOPIC = "/camera/image_raw"
+FOREIGN_PARAMETERS = "ignore_foreign_parameters"  # a robot's launch may give every node parameters meant for others
+
+
+def check_name(argument: str, name: str) -> None:
+    if not re.fullmatch(r"(/[A-Za-z_]\w*)*/?", "/" + name.removeprefix("/"), re.ASCII):
+        raise InputError(f"{argument} must be a ROS name, of letters, digits, _ and /, not '{name}'")
 
 
 def base_of(image_topic: str) -> str:

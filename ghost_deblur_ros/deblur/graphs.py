@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.errors import InputError, last_line
 from ghost_deblur_ros.core.files import PACKAGE, WEIGHTS, atomic, cache_folder
 from ghost_deblur_ros.deblur.checkpoint import Checkpoint
 
@@ -40,8 +40,8 @@ def newly_compiled(checkpoint: Checkpoint) -> bytes:
         command = [sys.executable, "-m", PACKAGE.name, "compile", str(checkpoint.path.absolute()), "--out", folder]
         compiler = subprocess.run(command, cwd=PACKAGE.parent, capture_output=True, text=True)
         if compiler.returncode:
-            last_line = compiler.stderr.strip().rpartition("\n")[2].removeprefix("ghost-deblur compile: ")
-            raise InputError(last_line or f"compiling {checkpoint.path} ended with status {compiler.returncode}")
+            cause = last_line(compiler.stderr).removeprefix("ghost-deblur compile: ")
+            raise InputError(cause or f"compiling {checkpoint.path} ended with status {compiler.returncode}")
         (file,) = Path(folder).iterdir()
         graph = file.read_bytes()
     with suppress(OSError):  # a read-only system compiles at every start

@@ -3,14 +3,26 @@
 import os
 import sys
 from collections.abc import Mapping
+from importlib import metadata
 from pathlib import Path
 
 from ghost_deblur_ros.core.files import shipped_config
 
-PROFILE_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
-USERS_OWN_TRANSPORT = (PROFILE_VARIABLE, "FASTDDS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS")
+# By Fast DDS's major version: the variable that names a profile, and ours. Each rejects the other's.
+PROFILES = {
+    2: ("FASTRTPS_DEFAULT_PROFILES_FILE", "fastdds_large_images.xml"),
+    3: ("FASTDDS_DEFAULT_PROFILES_FILE", "fastdds3_large_images.xml"),
+}
+JAZZYS_RCLPY = 7  # the last with Fast DDS 2
+USERS_OWN_TRANSPORT = (*(variable for variable, _ in PROFILES.values()), "FASTDDS_BUILTIN_TRANSPORTS")
 USERS_OWN_FILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
 PRIVATE_DOMAINS = range(40, 100)
+
+
+def fast_dds_version() -> int:
+    """By rclpy's, since pip's wheels set no ROS_DISTRO."""
+    versions = [int(each.version.partition(".")[0]) for each in metadata.distributions(name="rclpy")]
+    return 3 if versions and versions[0] > JAZZYS_RCLPY else 2
 
 
 def defaults(environment: Mapping[str, str]) -> dict[str, str]:
@@ -21,8 +33,9 @@ def defaults(environment: Mapping[str, str]) -> dict[str, str]:
     )
     # Humble confines only its own UDP transport to loopback, so the profile's would reach the network.
     confined = environment.get("ROS_LOCALHOST_ONLY") == "1"
-    if not (has_own or confined) and (profile := shipped_config("fastdds_large_images.xml")).is_file():
-        added[PROFILE_VARIABLE] = str(profile)
+    variable, file = PROFILES[fast_dds_version()]
+    if not (has_own or confined) and (profile := shipped_config(file)).is_file():
+        added[variable] = str(profile)
     return {name: value for name, value in added.items() if name not in environment}
 
 

@@ -34,10 +34,10 @@ class GateNode(StageNode[GateStage]):
         prefixes = eye_prefixes(self.settings.camera.right_topic)
         self._connect_restorer(prefixes, is_remote=stream.deblur is None)
         for eye, prefix in enumerate(prefixes):
-            topic = self.resolve_topic_name(self.settings.camera.right_topic if eye else "image")
-            self._connect_outputs(eye, prefix, calibrations.of(self, topic, from_settings=eye == 0))
-            CameraInput(self, topic, stream, eye)
-        self.get_logger().info(f"judging {self.resolve_topic_name('image')} on {self.health.device}")
+            name = self.settings.camera.right_topic if eye else "image"
+            self._connect_outputs(eye, prefix, calibrations.of(self, name))
+            CameraInput(self, self.camera_topic(name), stream, eye)
+        self.get_logger().info(f"judging {self.camera_topic()} on {self.health.device}")
 
     def more_diagnostics(self) -> dict[str, object]:
         counts = self.health.counts
@@ -60,7 +60,7 @@ class GateNode(StageNode[GateStage]):
         return any(self.count_subscribers(topic) > own_subscribers for topic in topics)
 
     def _connect_outputs(self, eye: int, prefix: str, calibration: Calibration) -> None:
-        if self.resolve_topic_name(f"{prefix}camera_info") != calibration.topic:
+        if self.resolve_topic_name(f"{prefix}camera_info") not in calibration.topics:
             publisher = self.create_publisher(CameraInfo, f"{prefix}camera_info", QUEUE_DEPTH)
             self.stage.frames[eye].connect(partial(self._publish_info, publisher, calibration))
         publish_frames(self, f"{prefix}image_restored", self.stage.frames[eye])

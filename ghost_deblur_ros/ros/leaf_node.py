@@ -29,7 +29,7 @@ class LeafNode(StageNode[Stage]):
         self._vision = self.optional_messages("vision_msgs", "the topic `leaf`")
         if self._vision:
             self._leaf = self.create_publisher(self._vision.Classification, "leaf", QUEUE_DEPTH)
-        subscribe_to_images(self, self.resolve_topic_name("image"), self._hear)
+        subscribe_to_images(self, self.camera_topic(), self._hear)
 
     def _hear(self, decode: Callable[[], Frame], stamp_ns: int) -> None:
         self.stage.worker.submit(partial(self._diagnose, decode, time.monotonic()))

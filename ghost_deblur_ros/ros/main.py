@@ -5,24 +5,14 @@ import os
 import signal
 import sys
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from typing import Any, NoReturn
 
 from ghost_deblur_ros.core.errors import described
 from ghost_deblur_ros.ros import environment
 
-NODE_CLASSES = {
-    "deblur": "DeblurNode",
-    "marker": "MarkerNode",
-    "citrus": "CitrusNode",
-    "overlay": "OverlayNode",
-    "gate": "GateNode",
-    "leaf": "LeafNode",
-}
 CORE = ("marker", "overlay", "gate")  # they share each frame, which only one process can
 
 
@@ -61,51 +51,34 @@ class _Process:
             rclpy.shutdown()
 
 
-def _stages(names: tuple[str, ...], **options: Any) -> list[Any]:
-    # Not for every executable: OpenCV points Qt at its own plugins, which breaks rqt.
-    from ghost_deblur_ros.ros.calibration import Calibrations
-    from ghost_deblur_ros.streaming.scheduling import prepare_process
-    from ghost_deblur_ros.streaming.stream import Stream
-
-    prepare_process()
-    nodes = [getattr(import_module(f"{__package__}.{name}_node"), NODE_CLASSES[name])(**options) for name in names]
-    stages = {node.stage.name: node.stage for node in nodes}
-    stream = Stream(stages.get("markers"), stages.get("gate"), stages.get("deblur"), stages.get("citrus"))
-    calibrations = Calibrations()
-    for node in nodes:  # only now, so that the camera is heard once every network is loaded
-        node.connect(stream, calibrations)
-    return nodes
-
-
 def _run_stages(names: tuple[str, ...], process: _Process) -> None:
-    process.spin(_stages(names))
+    # Not for every executable: OpenCV points Qt at its own plugins, which breaks rqt.
+    from ghost_deblur_ros.ros.composition import composed
+
+    process.spin(composed(names))
 
 
 def _run_drop_in(process: _Process) -> None:
     from ghost_deblur_ros.ros.apriltag_node import AprilTagNode
+    from ghost_deblur_ros.ros.composition import composed
 
     front = AprilTagNode()
-    front.stages = _stages(("deblur", *CORE), **front.stage_options())
+    front.stages = composed(("deblur", *CORE), front.remapped("camera_info"), **front.stage_options())
     process.spin([front, *front.stages])
 
 
 def _run_player(process: _Process) -> None:
     from ghost_deblur_ros.ros.player_node import PlayerNode
 
-    process.nodes = [player := PlayerNode(process.stopping)]
+    player = PlayerNode(process.stopping)
+    process.nodes = [player]
     player.play()
 
 
 def _run_rqt(process: _Process) -> None:
-    """rqt_plot forgets topics that do not exist when it opens, so it waits for the gate."""
-    import rclpy
+    from ghost_deblur_ros.ros.rqt import open_rqt
 
-    node = rclpy.create_node("rqt_opener")
-    while not node.count_publishers(node.resolve_topic_name("threshold")):
-        time.sleep(0.1)
-    node.destroy_node()
-    rclpy.shutdown()
-    os.execvp("rqt", ["rqt", "--perspective-file", sys.argv[-1]])
+    open_rqt()
 
 
 def _main(name: str, run: Callable[[_Process], None]) -> NoReturn:
@@ -127,7 +100,7 @@ def _main(name: str, run: Callable[[_Process], None]) -> NoReturn:
             raise
         cure = "; source your ROS 2 setup, or run `ghost-deblur doctor`" if isinstance(error, ImportError) else ""
         print(f"{name}: {described(error)}{cure}", file=sys.stderr)
-        status = 1
+        status = 1 if process.nodes else os.EX_CONFIG  # the launch respawns only what got started
     with suppress(OSError):
         sys.stdout.flush()
     os._exit(status)  # a worker that hangs in native code would crash the interpreter's own exit

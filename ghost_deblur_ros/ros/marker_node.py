@@ -21,8 +21,7 @@ class MarkerNode(StageNode[MarkerStage]):
         super().__init__("markers", MarkerStage, **options)
 
     def connect(self, stream: Stream, calibrations: Calibrations) -> None:
-        topic = self.resolve_topic_name("image")
-        self._calibration = calibrations.of(self, topic)
+        self._calibration = calibrations.of(self)
         self._pose_outputs = PoseOutputs(self, has_world=bool(self.stage.poses.tag_map.world))
         self._apriltag = self.optional_messages("apriltag_msgs", "the topic `detections`")
         if self._apriltag:
@@ -31,7 +30,7 @@ class MarkerNode(StageNode[MarkerStage]):
         self.stage.camera_for = lambda shape: self._calibration.for_images(shape)[1]
         self.stage.detections.connect(self._publish)
         if not stream.gate:
-            CameraInput(self, topic, stream)
+            CameraInput(self, self.camera_topic(), stream)
 
     def _publish(self, found: Detections) -> None:
         frame = found.capture.frame

@@ -53,7 +53,7 @@ class OverlayNode(StageNode[_OverlayStage]):
         self._last_preview = 0.0
 
     def connect(self, stream: Stream, calibrations: Calibrations) -> None:
-        self._calibration = calibrations.of(self, self.resolve_topic_name("image"))
+        self._calibration = calibrations.of(self)
         self._annotated = self.create_publisher(Image, "image_annotated", 2)
         self._preview = self.create_publisher(CompressedImage, f"{self._annotated.topic_name}/compressed", 2)
         inputs = [

@@ -7,8 +7,9 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from ghost_deblur_ros.core.declaration import Declared
+from ghost_deblur_ros.core.declaration import Declared, Group, declared, updated
 from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.topics import FOREIGN_PARAMETERS
 
 OF_ROS_ITSELF = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
@@ -23,6 +24,14 @@ def take_overrides(node: Node) -> dict[str, Any]:
     for name in given:
         node.undeclare_parameter(name)
     return {name: _plain(value) for name, value in given.items() if value is not None}
+
+
+def overridden(node: Node, defaults: Group) -> Group:
+    """The settings that a node was given. An unknown one is an error, unless `FOREIGN_PARAMETERS` is set."""
+    given = take_overrides(node)
+    if given.pop(FOREIGN_PARAMETERS, False):
+        given = {each.name: given[each.name] for each in declared(defaults) if each.name in given}
+    return updated(defaults, given)
 
 
 def declare(node: Node, settings: Iterable[Declared], on_change: Callable[[dict[str, Any]], None]) -> None:

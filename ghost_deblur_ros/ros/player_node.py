@@ -14,14 +14,14 @@ from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage
 
-from ghost_deblur_ros.core.declaration import setting, updated
+from ghost_deblur_ros.core.declaration import setting
 from ghost_deblur_ros.core.errors import one_line
 from ghost_deblur_ros.core.topics import COMPRESSED_IMAGE, DEFAULT_NAMESPACE, FFMPEG_PACKET
 from ghost_deblur_ros.io.bags.message_types import standard_types
 from ghost_deblur_ros.io.bags.reading import Bag, message_of, open_bag, payload
 from ghost_deblur_ros.io.bags.ros1_file import ROS1
 from ghost_deblur_ros.io.bags.storage import Channel, Record
-from ghost_deblur_ros.ros.parameters import take_overrides
+from ghost_deblur_ros.ros.parameters import overridden
 from ghost_deblur_ros.ros.stage_node import LATCHED, TF_DEPTH
 
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
@@ -46,7 +46,7 @@ class PlayerNode(Node):
             automatically_declare_parameters_from_overrides=True,
             start_parameter_services=False,
         )
-        self._settings = updated(PlayerSettings(), take_overrides(self))
+        self._settings = overridden(self, PlayerSettings())
         self._stopping = stopping
         self._bag_clock = (
             self.create_publisher(Clock, "/clock", 1) if self.get_parameter("use_sim_time").value else None

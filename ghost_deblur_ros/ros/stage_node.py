@@ -12,7 +12,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from ghost_deblur_ros.core.declaration import declared, updated
 from ghost_deblur_ros.core.topics import DEFAULT_NAMESPACE
-from ghost_deblur_ros.ros.parameters import declare, take_overrides
+from ghost_deblur_ros.ros.parameters import declare, overridden
 from ghost_deblur_ros.settings import Settings
 from ghost_deblur_ros.streaming.health import Health, Log
 from ghost_deblur_ros.streaming.stage import Stage
@@ -35,7 +35,7 @@ class StageNode(Node, Generic[OwnStage]):
     def __init__(self, name: str, make_stage: Callable[[Settings, Log], OwnStage], **options: Any) -> None:
         options.setdefault("namespace", DEFAULT_NAMESPACE)
         super().__init__(name, automatically_declare_parameters_from_overrides=True, **options)
-        settings = updated(Settings(), take_overrides(self))
+        settings = overridden(self, Settings())
         self.stage = make_stage(settings, lambda message: self.get_logger().warning(message))
         used = [each for each in declared(settings) if each.name.partition(".")[0] in (*self.USES, "max_delay")]
         declare(self, used, self._change_settings)
@@ -53,6 +53,10 @@ class StageNode(Node, Generic[OwnStage]):
     def connect(self, stream: Stream, calibrations: "Calibrations") -> None:
         """Opens its topics. `stream` holds the stages of this process; the others are reached over DDS."""
         raise NotImplementedError
+
+    def camera_topic(self, name: str = "image") -> str:
+        """As in image_transport, the camera's topic may itself be remapped."""
+        return str(self.resolve_topic_name(self.resolve_topic_name(name)))
 
     def every(self, seconds: float, callback: Callable[[], None]) -> None:
         """By the steady clock, which also runs while simulated time stands still."""

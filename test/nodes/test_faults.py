@@ -1,4 +1,5 @@
 import itertools
+import os
 import signal
 import subprocess
 import sys
@@ -54,17 +55,16 @@ class Stream:
 
 
 def test_the_deblur_process_hangs_and_is_killed(rig, clip):
-    deblur = rig.launch({"max_delay": 1}, composed="false")["deblur"]
+    deblur = rig.launch({"max_delay": 1}, composed="false")["deblur_node"]
     stream = Stream(rig, clip)
     stream.until_restored()
-    rig.processes["deblur"].send_signal(signal.SIGSTOP)
+    rig.processes["deblur_node"].send_signal(signal.SIGSTOP)
     stream.expect_raw_frames_with_markers()
-    rig.processes["deblur"].send_signal(signal.SIGCONT)
+    rig.processes["deblur_node"].send_signal(signal.SIGCONT)
     stream.until_restored()
-    rig.processes["deblur"].kill()
+    rig.processes["deblur_node"].kill()
     stream.expect_raw_frames_with_markers()
-    assert deblur.respawn
-    rig.start("deblur", deblur.command)
+    rig.start("deblur_node", deblur)
     stream.until_restored()
 
 
@@ -178,4 +178,4 @@ def test_ctrl_c_twice_exits_cleanly(rig, clip, composed):
 def test_a_bad_setting_stops_start_up_with_one_line(ros, parameter, cause):
     command = [sys.executable, "-m", "ghost_deblur_ros.ros", "pipeline_node", "--ros-args", "-p", parameter]
     result = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    assert result.returncode == 1 and len(result.stderr.splitlines()) == 1 and cause in result.stderr
+    assert result.returncode == os.EX_CONFIG and len(result.stderr.splitlines()) == 1 and cause in result.stderr

@@ -223,13 +223,16 @@ def test_the_demo_runs_through_the_nodes(ros, tmp_path):
 
 
 def test_rqt_opens_without_opencvs_qt_plugins(rig, tmp_path, monkeypatch):
-    (tmp_path / "rqt").write_text('#!/bin/sh\necho "opened with $1 and plugins [$QT_QPA_PLATFORM_PLUGIN_PATH]"\n')
+    script = 'cp "$2" "$0.perspective"; echo "opened with $1 and plugins [$QT_QPA_PLATFORM_PLUGIN_PATH]"'
+    (tmp_path / "rqt").write_text(f"#!/bin/sh\n{script}\n")
     (tmp_path / "rqt").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     monkeypatch.delenv("QT_QPA_PLATFORM_PLUGIN_PATH", raising=False)
     rig.launch({"deblur": False}, rqt="true")
     rig.until(lambda: "opened with" in rig.log)
     assert "opened with --perspective-file and plugins []" in rig.log
+    perspective = (tmp_path / "rqt.perspective").read_text()
+    assert f"/{rig.name}/image_annotated" in perspective and "ghost_deblur" not in perspective
 
 
 def test_an_h264_camera_is_read_and_a_damaged_packet_survived(rig):

@@ -1,30 +1,11 @@
-import sys
-
 import numpy as np
 import pytest
-from helpers import degrees_between, picture_of, square
+from helpers import degrees_between
 
 from ghost_deblur_ros.core.frame import Frame
-from ghost_deblur_ros.core.geometry import transformed
 from ghost_deblur_ros.core.rigid import Pose, rotation_from_rpy
 from ghost_deblur_ros.poses.tag_map import write_tag_map
 from ghost_deblur_ros.tools.synthesis.flight import FRAME_ID, VGA
-
-APRILTAG_ROS_FILE = """
-apriltag:
-    ros__parameters:
-        image_transport: raw
-        family: 36h11
-        size: 0.1
-        max_hamming: 0
-        z_up: true
-        detector: {threads: 1, decimate: 2.0, blur: 0.0, refine: 1, sharpening: 0.25, debug: 0}
-        pose_estimation_method: "pnp"
-        tag:
-            ids: [9, 14]
-            frames: [base, object]
-            sizes: [0.162, 0.2]
-"""
 
 
 def pose_of(position, orientation):
@@ -102,60 +83,6 @@ def test_an_all_zero_calibration_gives_no_poses(rig, clip):
     rig.connect(info)
     rig.play(camera, [clip[0][0]], markers)
     assert markers[0].markers == [] and rig.until(lambda: "not calibrated" in rig.status("markers")["message"])
-
-
-@pytest.mark.parametrize("transport", ["raw", "compressed"])
-def test_the_drop_in_takes_an_apriltag_ros_file_and_remappings(rig, tmp_path, transport):
-    import cv2
-
-    from ghost_deblur_ros.ros.messages import header_of, image_message, info_message
-
-    (tmp_path / "tags.yaml").write_text(
-        APRILTAG_ROS_FILE.replace("raw", transport).replace("apriltag:", "/**/apriltag:")
-    )
-    remaps = ["-r", f"__ns:=/{rig.name}", "-r", f"image_rect:={rig.image_topic}", "-r", "detections:=tags"]
-    command = [sys.executable, "-m", "ghost_deblur_ros.ros", "apriltag_node", "--ros-args", *remaps]
-    rig.start("apriltag", [*command, "--params-file", str(tmp_path / "tags.yaml")])
-    detections, tf = rig.listen("tags", "apriltag_msgs/AprilTagDetectionArray"), rig.listen("/tf", "tf2_msgs/TFMessage")
-    topic, kind = (
-        (rig.image_topic, "Image") if transport == "raw" else (f"{rig.image_topic}/compressed", "CompressedImage")
-    )
-    camera, info = rig.publisher(topic, f"sensor_msgs/{kind}"), rig.publisher(rig.info_topic, "sensor_msgs/CameraInfo")
-    rig.connect(camera, info)
-
-    outline = square(319.5, 239.5, 81)
-    drawn = [("tag36h11", 9, outline), ("tag36h11", 3, square(100, 100, 60))]
-    frames = [Frame(picture_of(each, 20, (480, 640)), 7 + n, "eye") for n, each in enumerate((drawn, []))]
-    calibration = info_message(frames[0], None, VGA)
-    calibration.k[[0, 4]], calibration.d = 900, [0.3, 0.0, 0.0, 0.0, 0.0]  # of the raw image, so not to be used
-    info.publish(calibration)
-    rig.connect()
-    for frame in frames:
-        png = cv2.imencode(".png", frame.image)[1].tobytes()
-        camera.publish(
-            image_message(frame)
-            if transport == "raw"
-            else camera.msg_type(header=header_of(frame), format="png", data=png)
-        )
-        rig.until(lambda: detections)
-    rig.until(lambda: len(detections) == 2 and tf)
-
-    (tag,), (transform,) = detections[0].detections, tf[0].transforms
-    corners = np.array([(point.x, point.y) for point in tag.corners])
-    assert (tag.family, tag.id, tag.hamming, detections[1].detections) == ("tag36h11", 9, 0, [])
-    assert np.abs(corners - outline[::-1] - 0.5).max() < 1 and (tag.centre.x, tag.centre.y) == pytest.approx(
-        (320, 240), abs=0.7
-    )
-    unit = np.array([[-1.0, 1], [1, 1], [1, -1], [-1, -1]])
-    np.testing.assert_allclose(transformed(np.reshape(tag.homography, (3, 3)), unit), corners, atol=1e-3)
-    pose = pose_of(transform.transform.translation, transform.transform.rotation)
-    assert (transform.child_frame_id, transform.header) == ("base", header_of(frames[0])) and detections[
-        0
-    ].header == transform.header
-    assert pose.position == pytest.approx([0, 0, 1.04], abs=0.015) and np.diag(pose.rotation) == pytest.approx(
-        [1, -1, -1], abs=0.05
-    )
-    assert rig.set_parameter("apriltag", "detector.decimate", 1.0).successful and "'z_up'" in rig.log
 
 
 def test_a_pose_waits_for_the_gimbals_next_sample_and_an_empty_frame_id_is_named(rig, tmp_path, flight, clip):

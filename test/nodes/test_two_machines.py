@@ -7,9 +7,9 @@ import sys
 from contextlib import ExitStack
 
 import pytest
+from launching import launched_commands
 
 from ghost_deblur_ros.io.bags.writing import write_camera_bag
-from ghost_deblur_ros.ros.launch_plan import plan
 from ghost_deblur_ros.tools.synthesis.flight import VGA
 
 FIRST_RESTORED_RECORD = """
@@ -56,7 +56,7 @@ def test_the_deblur_node_on_another_machine(ros, machines, clip, tmp_path):
     )
     write_camera_bag(tmp_path / "bag", "/eye/image", [frame for frame, _ in clip[7:9]], VGA)
     (tmp_path / "p.yaml").write_text("{max_delay: 5, second_look.thorough: true}")
-    local = plan(
+    local = launched_commands(
         {
             "bag": str(tmp_path / "bag"),
             "loop": "true",
@@ -68,9 +68,9 @@ def test_the_deblur_node_on_another_machine(ros, machines, clip, tmp_path):
     own_memory = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /dev/shm && exec "$@"', "-"]
     remote = [*server, *own_memory, sys.executable, "-m", "ghost_deblur_ros.ros", "deblur_node"]
     with ExitStack() as stack:
-        for command in (remote, *([*robot, *process.command] for process in local)):
+        for command in (remote, *([*robot, *each] for each in local.values())):
             stack.callback(stack.enter_context(subprocess.Popen(command, env=environment)).send_signal, signal.SIGINT)
         record = subprocess.check_output(
             [*robot, sys.executable, "-c", FIRST_RESTORED_RECORD], env=environment, timeout=120
         )
-    assert json.loads(record)["markers"] and "deblur" not in [process.name for process in local]
+    assert json.loads(record)["markers"] and "deblur_node" not in local

@@ -1,10 +1,12 @@
 """Runs processes on loopback, in a ROS domain of their own, beside a node to talk to them with."""
 
+import json
 import os
 import signal
 import subprocess
+import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import IO, Any
@@ -34,6 +36,14 @@ class Launch:
         return InputError(
             f"the nodes stopped or gave no results: {(self.log.readlines() or ['no output'])[-1].strip()}"
         )
+
+
+def node_command(executable: str, image: str, parameters: Mapping[str, Any], namespace: str = "") -> list[str]:
+    """Starts one of the package's executables without `ros2`."""
+    rules = ["-r", f"__ns:=/{namespace or DEFAULT_NAMESPACE}", "-r", f"image:={image}"]
+    for name, value in parameters.items():
+        rules += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
+    return [sys.executable, "-m", "ghost_deblur_ros.ros", executable, "--ros-args", *rules]
 
 
 @contextmanager

@@ -2,14 +2,15 @@
 
 import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.io.encodings import decode_message, stamp_ns
 from ghost_deblur_ros.io.records import Record
-from ghost_deblur_ros.ros.launch_plan import plan
-from ghost_deblur_ros.tools.loopback.processes import LONGEST_SILENCE, private_launch
+from ghost_deblur_ros.settings import Settings, changed_settings
+from ghost_deblur_ros.tools.loopback.processes import LONGEST_SILENCE, node_command, private_launch
 
 LAST_RESULTS = 1.5  # s
 DEPTH = 60
@@ -24,12 +25,10 @@ class Replay:
     delays: dict[int, float] = field(default_factory=dict)  # s from the camera's message to the markers'
 
 
-def replay(arguments: Mapping[str, str], on_result: Callable[[], object]) -> Replay:
-    """`arguments` are the launch's, and name the bag and its `image` topic."""
+def replay(bag: Path, topic: str, settings: Settings, on_result: Callable[[], object]) -> Replay:
     from sensor_msgs.msg import Image
     from std_msgs.msg import String
 
-    seconds_per_ns = 1e-9 / float(arguments.get("rate", 1))
     result = Replay()
     answered = dict[int, float]()
     offsets = list[float]()
@@ -41,13 +40,17 @@ def replay(arguments: Mapping[str, str], on_result: Callable[[], object]) -> Rep
         on_result()
 
     def hear_camera(message: Image) -> None:
-        offsets.append(time.monotonic() - stamp_ns(message.header) * seconds_per_ns)
+        offsets.append(time.monotonic() - stamp_ns(message.header) / 1e9)
 
     def hear_restored(message: Image) -> None:
         result.images[stamp_ns(message.header)] = decode_message(message).image
 
-    with private_launch([process.command for process in plan(arguments)]) as launch:
-        launch.node.create_subscription(Image, arguments["image"], hear_camera, DEPTH)
+    commands = [
+        node_command("pipeline_node", topic, changed_settings(settings)),
+        node_command("player_node", topic, {"bag": str(bag)}),
+    ]
+    with private_launch(commands) as launch:
+        launch.node.create_subscription(Image, topic, hear_camera, DEPTH)
         launch.node.create_subscription(Image, "image_restored", hear_restored, DEPTH)
         launch.node.create_subscription(String, "markers_json", hear_markers, DEPTH)
         deadline = time.monotonic() + LONGEST_SILENCE
@@ -63,5 +66,5 @@ def replay(arguments: Mapping[str, str], on_result: Callable[[], object]) -> Rep
         if player.poll() != 0 or not (result.records and offsets):
             raise launch.failure()
     # The player keeps the stamps' pace, so the promptest image tells when each was sent.
-    result.delays = {stamp: when - stamp * seconds_per_ns - min(offsets) for stamp, when in answered.items()}
+    result.delays = {stamp: when - stamp / 1e9 - min(offsets) for stamp, when in answered.items()}
     return result

@@ -16,12 +16,10 @@ from std_msgs.msg import String, UInt32
 from ghost_deblur_ros.core.camera import Camera
 from ghost_deblur_ros.core.frame import Frame
 from ghost_deblur_ros.core.geometry import same_place
-from ghost_deblur_ros.core.topics import info_topic_of
+from ghost_deblur_ros.core.topics import USUAL_IMAGE_TOPIC, info_topic_of
 from ghost_deblur_ros.io.encodings import stamp_ns
-from ghost_deblur_ros.ros.launch_plan import USUAL_IMAGE_TOPIC
-from ghost_deblur_ros.ros.launch_plan import plan as launch_plan
 from ghost_deblur_ros.ros.messages import header_of, image_message, info_message
-from ghost_deblur_ros.tools.loopback.processes import LONGEST_SILENCE, Launch, private_launch
+from ghost_deblur_ros.tools.loopback.processes import LONGEST_SILENCE, Launch, node_command, private_launch
 from ghost_deblur_ros.tools.synthesis.trials import Trial
 from ghost_deblur_ros.tools.timing.frames import PAN_FRAMES, Frames
 from ghost_deblur_ros.tools.timing.measuring import Figure, Plan
@@ -42,7 +40,7 @@ def figures(frames: Frames, plan: Plan) -> Iterator[Figure]:
         stock = camera.played(count)
         yield from _of_markers("stock node", stock)
 
-    ours = [each.command for each in launch_plan({"device": plan.device, "tag_size": "0.16"})]
+    ours = [node_command("pipeline_node", USUAL_IMAGE_TOPIC, {"device": plan.device, "tag_size": 0.16})]
     with private_launch(ours) as launch:
         camera = _Camera(launch, pan)
         yield Figure("start to the first result", 1000 * camera.wait_for("markers"))
