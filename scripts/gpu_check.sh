@@ -10,7 +10,7 @@ mkdir -p "$out"
 "$python" -m pytest -q test/test_gate.py test/test_restorer.py test/test_published.py test/test_dfrcp.py \
     -k 'kernel or cuda or half' | tee "$out/tests.txt"
 "$python" -m ghost_deblur_ros bench --device "$device" --only engines --only rotation --size "${SIZE:-720p}" \
-    --runs "${RUNS:-100}" ${BASELINE:+--baseline "$BASELINE"} | tee "$out/speed.txt"
+    --runs "${RUNS:-100}" --baseline benchmarks/reference_restorer.py | tee "$out/speed.txt"
 
 train() {
     name=$1

@@ -1,0 +1,43 @@
+"""Guards the README's headline figures, on a part of their pictures."""
+
+import json
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+SCORER = Path(__file__).parent.parent / "benchmarks" / "marker_score.py"
+SCENES = ("duckietown", "desk_board", "charuco_screen", "waved_sheet", "wall_marker")
+
+
+@pytest.fixture(scope="module")
+def score(real_data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("markers")
+    listed = json.loads((real_data / "markers" / "scenes.json").read_text())
+    scenes = [
+        scene | {"path": str(real_data / "markers" / scene["path"]), "repeats": 1}
+        for scene in listed
+        if scene["name"] in SCENES
+    ]
+    (folder / "scenes.json").write_text(json.dumps(scenes))
+    detect = shlex.quote(sys.executable) + " -m ghost_deblur_ros detect {input} --family {family} --out {out}"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TMPDIR", str(folder))
+        output = subprocess.check_output([sys.executable, SCORER, folder, "--command", detect])
+    return json.loads(output.splitlines()[-1])
+
+
+def test_blurred_photos_keep_their_markers(score):
+    photos = score["photos"]
+    assert photos["markers"] > 450 and photos["stock_found_pct"] < 45
+    assert photos["found_pct"] > 95 and photos["median_corner_px"] < 0.7
+
+
+def test_dropouts_in_real_footage_are_recovered(score):
+    assert score["footage"]["dropouts"] > 90 and score["footage"]["recovered_pct"] > 95
+
+
+def test_no_id_is_wrong_where_the_stock_detectors_are(score):
+    assert score["photos"]["false"] == score["footage"]["false"] == 0 < score["footage"]["stock_false"]
