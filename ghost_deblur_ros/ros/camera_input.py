@@ -31,6 +31,7 @@ class MatchingSubscription:
         self._match: tuple[str, str, bool, bool] | None = None
         self._subscription: Any = None
         node.every(POLL_PERIOD, self._poll)
+        self._poll()
 
     def _offer(self) -> tuple[str, str, bool, bool] | None:
         for topic in self._topics:
