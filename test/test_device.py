@@ -5,7 +5,8 @@ import pytest
 import torch
 from helpers import background, run
 
-from ghost_deblur_ros import InputError, Restorer, device, onnx_runtime
+from ghost_deblur_ros import InputError, Restorer
+from ghost_deblur_ros.core import device, onnx_runtime
 from ghost_deblur_ros.deblur import cuda_engine, restorer
 from ghost_deblur_ros.gate import gate
 from ghost_deblur_ros.orchard.detector import CitrusDetector
