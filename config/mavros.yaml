@@ -1,7 +1,4 @@
-# An example for MAVROS. Start it with these parameters, and with these remappings:
-#   -r /mavros/vision_pose/pose_cov:=/ghost_deblur/pose
-#   -r /mavros/landing_target/pose:=/ghost_deblur/landing_target
-# MAVROS takes the landing target in the vehicle's local frame, so give the pipeline `map.landing_frame: map`.
+# MAVROS for PX4, which takes landing targets only in its own local frame. docs/navigation.md has the recipe.
 /**/local_position:
   ros__parameters:
     frame_id: map

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ghost_deblur_ros.core.camera import Camera, camera_from_yaml
+from ghost_deblur_ros.core.calibration_files import read_calibration
+from ghost_deblur_ros.core.camera import Camera, is_rectified
 from ghost_deblur_ros.core.device import usable_cores
 from ghost_deblur_ros.core.errors import InputError
 from ghost_deblur_ros.core.frame import Array, Frame, check_image
@@ -110,9 +111,9 @@ def second_look_networks(settings: SecondLookSettings) -> SecondLookNetworks:
     )
 
 
-def configured_camera(settings: Settings, rectified: bool = False) -> Camera | None:
-    if not settings.camera.calibration:
+def configured_camera(settings: Settings, topic: str = "") -> Camera | None:
+    camera = settings.camera
+    if not camera.calibration:
         return None
-    return camera_from_yaml(
-        Path(settings.camera.calibration).expanduser(), rectified or settings.camera.images == "rectified"
-    )
+    path = Path(camera.calibration).expanduser()
+    return read_calibration(path, is_rectified(camera.images, topic), camera.name or topic)

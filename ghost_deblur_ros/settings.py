@@ -7,6 +7,7 @@ from typing import Any
 
 from ghost_deblur_ros.core.declaration import declared, flattened, setting, updated
 from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.core.file_kinds import PARAMETERS, require_kind
 from ghost_deblur_ros.core.files import shipped_config
 from ghost_deblur_ros.core.yaml_files import read_yaml
 
@@ -22,7 +23,8 @@ PATH_SETTINGS = (
 @dataclass(frozen=True)
 class CameraSettings:
     info_topic: str = setting("", "The CameraInfo topic; empty takes the image topic's sibling.")
-    calibration: str = setting("", "A camera YAML to use instead of CameraInfo.")
+    calibration: str = setting("", "A calibration of ROS, OpenCV or Kalibr to use instead of CameraInfo.")
+    name: str = setting("", "Which camera of a Kalibr camchain, such as `cam1`; empty goes by the image topic.")
     images: str = setting(
         "auto",
         "Whether the lens's distortion is still in the images; `auto` goes by the topic's name.",
@@ -100,9 +102,10 @@ class SecondLookSettings:
 
 @dataclass(frozen=True)
 class MapSettings:
-    file: str = setting("", "A tag map, with fixed tags and bundles.")
+    file: str = setting("", "A tag map, a Kalibr aprilgrid, a WPILib field or ROS 1 apriltag_ros's tags.yaml.")
     map_frame: str = setting("map", "The frame that the map's tags are given in.")
     base_frame: str = setting("base_link", "The frame whose pose is published; TF must link it to the camera.")
+    odom_frame: str = setting("", "The odometry's frame; with it, TF gets `map_frame` to this one, as Nav2 expects.")
     landing_target: str = setting("", "The frame name of the tag or bundle to publish as `landing_target`.")
     landing_frame: str = setting("", "The frame to give `landing_target` in, through TF; empty keeps the camera's.")
 
@@ -176,6 +179,7 @@ def load_settings(source: Settings | str | Path | None = None, changes: Mapping[
         path = _parameter_file(source)
         content = read_yaml(path)
         try:
+            require_kind(content, [PARAMETERS], "a parameter file holds settings")
             settings = updated(settings, _parameters(content, path.parent))
         except InputError as error:
             raise InputError(f"{path}: {error}") from error

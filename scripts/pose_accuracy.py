@@ -9,7 +9,7 @@ import numpy as np
 
 from ghost_deblur_ros import Pipeline
 from ghost_deblur_ros.core.rigid import Pose
-from ghost_deblur_ros.poses.tag_map import write_tag_map
+from ghost_deblur_ros.poses.map_writing import write_tag_map
 from ghost_deblur_ros.tools.synthesis.flight import shaky_flight
 
 CHI_SQUARE_95 = 12.592

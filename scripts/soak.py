@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from ghost_deblur_ros.io.bags.writing import write_camera_bag
-from ghost_deblur_ros.poses.tag_map import write_tag_map
+from ghost_deblur_ros.poses.map_writing import write_tag_map
 from ghost_deblur_ros.ros import environment
 from ghost_deblur_ros.tools.loopback.processes import node_command
 from ghost_deblur_ros.tools.synthesis.flight import FRAME_ID, shaky_flight

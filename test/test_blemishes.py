@@ -19,7 +19,6 @@ from ghost_deblur_ros.settings import load_settings
 from ghost_deblur_ros.tools.synthesis.blemishes import finger, glare, screw, shadow
 from ghost_deblur_ros.tools.synthesis.drawing import paste, photograph
 from ghost_deblur_ros.tools.synthesis.flight import LOOKING_DOWN, VGA
-from ghost_deblur_ros.tools.synthesis.trials import smeared
 
 CHI_SQUARE_999 = 16.27
 
@@ -117,18 +116,6 @@ def test_a_cell_under_glare_is_unknown_also_to_the_stock_detector():
 def test_an_overexposed_marker_is_no_blemish():
     linear = 3 * drawn(family("aruco_4x4_1000").pattern(700), square(160, 120, 90, 20))
     assert ids(Pipeline(family="aruco_4x4_1000")(photograph(linear, np.random.default_rng(0))).markers) == [700]
-
-
-@pytest.mark.parametrize(("cell", "blur"), [(3, 0), (5, 0), (5, 8)])
-def test_an_aprilgrid_is_not_tag36h11(cell, blur):
-    board = np.ones((6 * 13 + 9, 6 * 13 + 9), np.float32)
-    for row, column in np.ndindex(7, 7):
-        board[3 + 13 * row :, 3 + 13 * column :][:3, :3] = 0
-    for row, column in np.ndindex(6, 6):
-        board[6 + 13 * row :, 6 + 13 * column :][:10, :10] = np.pad(family("tag36h11").pattern(6 * row + column), 1)
-    rng = np.random.default_rng(0)
-    linear = 0.03 + 0.7 * board.repeat(cell, 0).repeat(cell, 1)[..., None]
-    assert Pipeline()(photograph(smeared(linear, blur, rng), rng)).markers == []
 
 
 def test_dim_cells_are_read_as_the_library_reads_them():

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from ghost_deblur_ros import Camera, Pipeline
-from ghost_deblur_ros.core.camera import camera_from_info, camera_from_yaml, is_rectified
+from ghost_deblur_ros.core.calibration_files import read_calibration
+from ghost_deblur_ros.core.camera import camera_from_info, is_rectified
 from ghost_deblur_ros.core.errors import InputError
 
 K, P = [440.0, 0, 322, 0, 438, 243, 0, 0, 1], [390.0, 0, 330, 0, 0, 390, 240, 0, 0, 0, 1, 0]
@@ -89,11 +90,11 @@ def test_a_camera_yaml_names_what_it_lacks(tmp_path):
     path = tmp_path / "camera.yaml"
     path.write_text(f"image_width: 640\nimage_height: 480\ncamera_matrix: {{data: {K}}}\n")
     with pytest.raises(InputError, match=r"camera\.yaml: 'distortion_coefficients' is missing"):
-        camera_from_yaml(path, False)
+        read_calibration(path, False)
     path.write_text(
         path.read_text() + "distortion_model: equidistant\ndistortion_coefficients: {data: [0, 1e-2, 0, 0]}"
     )
-    camera = camera_from_yaml(path, False)
+    camera = read_calibration(path, False)
     assert camera.fisheye and camera.distortion[1] == 0.01 and camera.matrix[1, 2] == 243
 
 
@@ -101,7 +102,7 @@ def test_real_calibration_files(real_data):
     paths = list((real_data / "calibrations").glob("*.yaml"))
     assert len(paths) >= 5
     for path in paths:
-        camera = camera_from_yaml(path, False)
+        camera = read_calibration(path, False)
         pixels = np.array([[0.2, 0.2], [0.7, 0.8]]) * (camera.width, camera.height)
         np.testing.assert_allclose(camera.project(camera.rays(pixels)[0]), pixels, atol=0.01)
 

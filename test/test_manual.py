@@ -22,7 +22,8 @@ from ghost_deblur_ros.core.onnx_runtime import open_session
 from ghost_deblur_ros.io.bags.writing import write_camera_bag
 from ghost_deblur_ros.io.pictures import write_picture
 from ghost_deblur_ros.io.sources import open_source
-from ghost_deblur_ros.poses.tag_map import read_tag_map
+from ghost_deblur_ros.poses.map_reading import read_tag_map
+from ghost_deblur_ros.settings import Settings
 
 CAMERA = """image_width: 640
 image_height: 480
@@ -101,7 +102,7 @@ def check_tags(options, printed):
 
 
 def check_map(options, printed):
-    positions = np.array([tag.pose.position for tag in read_tag_map(options.out, ("tag36h11",)).world.values()])
+    positions = np.array([tag.pose.position for tag in read_tag_map(options.out, Settings()).world.values()])
     assert len(positions) > 5 and np.abs(positions[:, 2]).max() < 0.1  # the flight's tags lie on one floor
 
 

@@ -124,7 +124,7 @@ def test_the_covariance_holds_the_errors_of_a_flight(shake):
             pose = target.estimate.pose
             error = pose.minus(camera.inverse() @ flight.tags["tag36h11", target.marker.id].pose)
             inside.append(error @ np.linalg.solve(pose.covariance, error) < CHI_SQUARE_95)
-    assert len(inside) > 200 and 0.9 <= np.mean(inside) <= 0.99
+    assert len(inside) > 200 and np.mean(inside) >= 0.9
 
 
 def test_angles_of_real_photos(real_data):

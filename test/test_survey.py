@@ -6,10 +6,11 @@ from ghost_deblur_ros import InputError
 from ghost_deblur_ros.core.rigid import Pose, rotation_from_rpy
 from ghost_deblur_ros.io.bags.writing import write_camera_bag
 from ghost_deblur_ros.poses.estimator import PoseEstimator
+from ghost_deblur_ros.poses.map_reading import read_tag_map
 from ghost_deblur_ros.poses.surveying.survey import survey
 from ghost_deblur_ros.poses.surveying.views import Observation, Print
-from ghost_deblur_ros.poses.tag_map import PlacedTag, read_tag_map
-from ghost_deblur_ros.settings import load_settings
+from ghost_deblur_ros.poses.tag_map import PlacedTag
+from ghost_deblur_ros.settings import Settings, load_settings
 from ghost_deblur_ros.tools.synthesis.flight import LOOKING_DOWN, VGA, shaky_flight
 
 PITCH = 0.3
@@ -55,7 +56,7 @@ def walk(ids, reach, shuffled=False):
     ],
 )
 def test_an_id_at_two_places_is_left_out_and_moves_no_other(ids, repeated, reach, shuffled):
-    result = survey(walk(ids, reach, shuffled))
+    result = survey(walk(ids, reach, shuffled), 480)
     assert [key[1] for key in result.repeated] == repeated
     assert {key[1] for key in result.world} == set(ids) - set(repeated)
     origin = min(result.world)[1]
@@ -65,7 +66,7 @@ def test_an_id_at_two_places_is_left_out_and_moves_no_other(ids, repeated, reach
 
 def test_where_the_copies_cannot_be_told_apart_there_is_no_map():
     with pytest.raises(InputError, match=r"no one map fits .* printed twice"):
-        survey(walk([0, 1, 2, 3, 4, 5, 6, 1, 2, 9], 0.28, shuffled=True))
+        survey(walk([0, 1, 2, 3, 4, 5, 6, 1, 2, 9], 0.28, shuffled=True), 480)
 
 
 def test_a_new_survey_keeps_the_bundles_as_they_were_written(tmp_path, capsys):
@@ -73,7 +74,7 @@ def test_a_new_survey_keeps_the_bundles_as_they_were_written(tmp_path, capsys):
     write_camera_bag(tmp_path / "bag", "/eye/image", (frame for frame, _ in frames), VGA)
     (path := tmp_path / "tags.yaml").write_text(HAND_WRITTEN)
     assert run("map", tmp_path / "bag", "--tag-size=0.16", f"--set=map.file={path}", "--out", path) == 0
-    tag_map = read_tag_map(path, ("tag36h11",))
+    tag_map = read_tag_map(path, Settings())
     assert len(tag_map.world) > 5 and list(tag_map.bundles["pad"]) == [("tag36h11", 10)]
     assert path.read_text().startswith("# the hall") and path.read_text().endswith(HAND_WRITTEN.partition("]}\n")[2])
     assert "only the earlier map had them: tag36h11:500" in capsys.readouterr().err

@@ -8,8 +8,10 @@ from ghost_deblur_ros.cli.main import main
 from ghost_deblur_ros.core.rigid import Pose, rotation_from_rpy
 from ghost_deblur_ros.io.bags.writing import write_camera_bag
 from ghost_deblur_ros.poses.estimator import PoseEstimator
-from ghost_deblur_ros.poses.tag_map import PlacedTag, read_tag_map, write_tag_map
-from ghost_deblur_ros.settings import load_settings
+from ghost_deblur_ros.poses.map_reading import read_tag_map
+from ghost_deblur_ros.poses.map_writing import write_tag_map
+from ghost_deblur_ros.poses.tag_map import PlacedTag
+from ghost_deblur_ros.settings import Settings, load_settings
 from ghost_deblur_ros.tools.synthesis.flight import LOOKING_DOWN, VGA, Flight, shaky_flight
 
 FAMILIES = ("tag36h11",)
@@ -32,7 +34,7 @@ def stored(tmp_path):
 
 
 def test_a_stored_map_opens_whole(stored):
-    tag_map = read_tag_map(stored, FAMILIES)
+    tag_map = read_tag_map(stored, Settings(family=FAMILIES))
     assert {key[1]: size for key, size in tag_map.sizes.items()} == {3: 0.2, 4: 0.2, 0: 0.8, 1: 0.08}
     for tag in tag_map.world.values():
         assert tag.corners[0] == pytest.approx([0.9, 1.9, 0.5])
@@ -60,7 +62,7 @@ def test_other_yaml_readers_see_numbers(tmp_path):
 def test_mistakes_name_their_entry(stored, old, new, cause):
     stored.write_text(STORED.replace(old, new))
     with pytest.raises(InputError, match=f"tags.yaml: .*{cause}"):
-        read_tag_map(stored, FAMILIES)
+        read_tag_map(stored, Settings(family=FAMILIES))
 
 
 @pytest.mark.parametrize(("moved", "count", "has_pose"), [(0, 8, True), (1, 8, True), (2, 8, True), (1, 2, False)])
@@ -95,7 +97,9 @@ def test_a_landing_target_does_not_jump_when_the_large_tag_leaves_the_view(store
         height = 10 * 0.02 ** (time / 6)
         return Pose(rotation_from_rpy(0.05, -0.04, 0.3) @ LOOKING_DOWN, np.array([0.02, -0.03, 1]) * height)
 
-    flight = Flight(read_tag_map(stored, FAMILIES).bundles["pad"], descent, exposure=0.004, colour=False)
+    flight = Flight(
+        read_tag_map(stored, Settings(family=FAMILIES)).bundles["pad"], descent, exposure=0.004, colour=False
+    )
     pipeline, errors, views = Pipeline(map={"file": str(stored), "landing_target": "pad"}), [], []
     for frame, camera in flight.frames(61, rate=10):
         result = pipeline(frame.image, VGA, frame.stamp_ns)
@@ -120,7 +124,7 @@ def test_the_map_command_surveys_a_flight(tmp_path):
         str(tmp_path / "m.yaml"),
     ]
     assert main(arguments) == 0
-    world, origin = read_tag_map(tmp_path / "m.yaml", FAMILIES).world, flight.tags["tag36h11", 10].pose
+    world, origin = read_tag_map(tmp_path / "m.yaml", Settings(family=FAMILIES)).world, flight.tags["tag36h11", 10].pose
     assert len(world) >= 18
     for key, tag in world.items():
         truth = origin.inverse() @ flight.tags[key].pose

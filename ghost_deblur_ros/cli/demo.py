@@ -23,7 +23,7 @@ from ghost_deblur_ros.io.records import Record
 from ghost_deblur_ros.io.video_writing import steady_frames, write_video
 from ghost_deblur_ros.markers.acceptance import MOST_OVERHANG
 from ghost_deblur_ros.pipeline import Pipeline
-from ghost_deblur_ros.poses.tag_map import write_tag_map
+from ghost_deblur_ros.poses.map_writing import write_tag_map
 from ghost_deblur_ros.tools.evaluation.evaluate import Request, evaluate
 from ghost_deblur_ros.tools.loopback.replay import Replay, replay
 from ghost_deblur_ros.tools.synthesis.flight import Flight, shaky_flight

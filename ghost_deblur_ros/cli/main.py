@@ -19,7 +19,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _add_input(command: argparse.ArgumentParser, several_topics: bool = False) -> None:
-    command.add_argument("input", type=Path, metavar="INPUT", help="a bag, a video, an image or a folder of images")
+    command.add_argument("input", type=Path, metavar="INPUT", help="a bag, a video, an image or a folder")
     if several_topics:
         command.add_argument("--topic", action="append", default=[], help="a bag's image topic; may be repeated")
     else:
@@ -80,7 +80,7 @@ def parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--out", type=Path, required=True, metavar="DIR")
     evaluate.add_argument("--citrus", action="store_true", help="detect fruit too; labelled boxes turn it on")
     evaluate.add_argument("--realtime", action="store_true", help="play at the camera's rate, with deadlines and drops")
-    evaluate.add_argument("--truth", default="", metavar="TOPIC", help="a bag's topic of true poses")
+    evaluate.add_argument("--truth", default="", metavar="TOPIC", help="of true poses, or a EuRoC sensor: mocap0")
     evaluate.add_argument("--compare", action="append", default=[], metavar="MODEL", help="score it too, on pairs")
     evaluate.add_argument(
         "--scored-pairs", type=int, default=30, metavar="N", help="pairs that get the seven slow metrics (default: 30)"
@@ -109,12 +109,15 @@ def parser() -> argparse.ArgumentParser:
     _add_settings(survey)
     _add_tags(survey)
     survey.add_argument("--origin", type=int, metavar="ID", help="the tag at the map's origin (default: the lowest id)")
-    survey.add_argument("--out", type=Path, required=True, metavar="YAML")
+    survey.add_argument("--level", action="store_true", help="make z the normal of the plane that all tags lie in")
+    survey.add_argument("--out", type=Path, required=True, metavar="YAML", help="its drawing goes beside it, as SVG")
 
-    tags = command("tags", "write printable sheets of tags at true scale")
-    tags.add_argument("ids", metavar="IDS", help="such as 0-11 or 3,5,8")
-    tags.add_argument("--family", default="tag36h11")
-    tags.add_argument("--tag-size", type=float, required=True, metavar="METRES", help="edge between a tag's corners")
+    tags = command("tags", "write printable sheets of tags, or a landing pad, at true scale")
+    tags.add_argument("ids", nargs="?", metavar="IDS", help="such as 0-11 or 3,5,8")
+    tags.add_argument("--family", help="default: tag36h11")
+    tags.add_argument("--tag-size", type=float, metavar="METRES", help="edge between a tag's corners")
+    tags.add_argument("--map", type=Path, metavar="YAML", help="print a bundle of this map as one pad, in place of IDS")
+    tags.add_argument("--bundle", metavar="NAME", help="if the map has several")
     tags.add_argument(
         "--paper", default="a4", type=str.lower, choices=["a0", "a1", "a2", "a3", "a4", "letter", "tabloid"]
     )

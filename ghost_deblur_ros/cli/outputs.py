@@ -24,6 +24,7 @@ DETECTIONS = Kind("an output of `detect`", rb'\{"frame": [^\n]*"markers": ')
 DIAGNOSES = Kind("an output of `leaf`", rb'\{"filter": |\{"frame": (?![^\n]*"markers": )[^\n]*"(scores|error)": ')
 TIMINGS = Kind("an output of `bench`", rb'\{\s*"machine": [^\n]*\s*"figures": ')
 TAG_SHEETS = Kind("a sheet of tags", rb"%PDF.*/Title \(\w+, [\d.]+ mm\)")
+MAP_DRAWING = Kind("a drawing of `map`", rb"<svg [^>]*><title>Tag map</title>")
 EXPORTED_RESTORER = Kind("a restorer from `export`", rb"\x08.*\x0a\x05input\x12.*\x0a\x06output\x12")
 EVALUATION = {
     "report.html": Kind("a report of `evaluate`", rb"\s*<!doctype html>.*Without deblurring"),

@@ -43,12 +43,13 @@ class _Loader(yaml.CSafeLoader):
 
 _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_number)
 _Loader.add_constructor("tag:yaml.org,2002:float", _Loader.construct_number)
+_Loader.add_constructor("tag:yaml.org,2002:opencv-matrix", _Loader.construct_mapping)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as stream:
-            data = stream.read(MOST_BYTES + 1)
+            data = stream.read(MOST_BYTES + 1).replace(b"%YAML:1.0", b"#YAML:1.0", 1)  # OpenCV's, which is not YAML
         excess = _excess(data)
         content = None if excess else yaml.load(data, _Loader)
     except OSError as error:

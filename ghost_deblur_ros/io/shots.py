@@ -15,10 +15,14 @@ class Shot:
     camera: Camera | None = None
     file: Path | None = None
     uncalibrated: str = ""  # why a bag gives no camera
+    has_stamp: bool = False  # although it is a picture
 
     @property
     def origin(self) -> dict[str, str | int]:
-        return {"file": self.file.name} if self.file else {"stamp_ns": self.frame.stamp_ns} if self.frame else {}
+        origin: dict[str, str | int] = {"file": self.file.name} if self.file else {}
+        if self.frame and (self.has_stamp or not self.file):
+            origin["stamp_ns"] = self.frame.stamp_ns
+        return origin
 
 
 @dataclass(frozen=True)
@@ -28,4 +32,4 @@ class Source:
     rate: float = USUAL_RATE
     topic: str = ""
     notes: Sequence[str] = ()  # what the user should know about it
-    files: Sequence[Path] = ()  # if it is made of pictures
+    files: Sequence[Path] = ()  # if it is made of pictures without stamps

@@ -16,9 +16,11 @@ from ghost_deblur_ros.markers import blemishes
 from ghost_deblur_ros.markers.candidate import Candidate
 from ghost_deblur_ros.markers.decoding import Decoding
 from ghost_deblur_ros.markers.families import ARUCO_DICTIONARIES, Family, family
+from ghost_deblur_ros.markers.libapriltag import APRILGRID
 from ghost_deblur_ros.markers.looks import Look
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.markers.reblur import explained_share
+from ghost_deblur_ros.markers.saddles import has_corner_squares
 from ghost_deblur_ros.settings import Settings
 
 # For a stock detection, by the chance that a random payload would decode as well:
@@ -179,6 +181,8 @@ def _holds_in_raw_pixels(candidate: Candidate, marker: Marker, grey: Array, hurr
         return not (is_easily_mistaken and blemishes.is_in_doubt_under_glare(marker, grey))
     if is_easily_mistaken:
         return not blemishes.is_in_doubt(marker, grey)
+    if marker.family == APRILGRID:
+        return has_corner_squares(grey, marker)
     return not blemishes.has_wide_border(candidate.looks[-1], marker, grey)
 
 

@@ -10,7 +10,9 @@ from pupil_apriltags.bindings import _ApriltagDetection, _ApriltagDetector, _Apr
 
 from ghost_deblur_ros.core.frame import Array
 
+APRILGRID = "aprilgrid"  # Kalibr's: tag36h11 with a border of two cells
 FAMILY_NAMES = (
+    APRILGRID,
     "tag16h5",
     "tag25h9",
     "tag36h11",
@@ -76,9 +78,22 @@ class TagLibrary(Detector):
 @cache
 def family_definition(name: str) -> Any:
     """The C struct with a family's code words and bit positions."""
+    if name == APRILGRID:
+        return _with_wide_border(family_definition("tag36h11"))
     create = _library()[f"{name}_create"]
     create.restype = ctypes.POINTER(_Family)
     return create().contents
+
+
+def _with_wide_border(narrow: Any) -> Any:
+    wide = _Family.from_buffer_copy(narrow)
+    wide.decoding_table = None
+    wide.width_at_border += 2
+    wide.total_width += 2
+    for axis in ("bit_x", "bit_y"):
+        cells = getattr(narrow, axis)
+        setattr(wide, axis, (cells._type_ * narrow.nbits)(*(cell + 1 for cell in cells[: narrow.nbits])))
+    return wide
 
 
 @cache

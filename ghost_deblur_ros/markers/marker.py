@@ -40,6 +40,7 @@ class Marker:
     blur: Blur | None = None  # if the corners are the second look's
     misfit: float = 0.0  # px by which its worst side missed the raw edge, if a stock detector found it
     doubt: float = 0.0  # px, one standard deviation that a blemish adds to its corners
+    saddle_error: float | None = None  # px, if its corners are an AprilGrid's saddle points
 
     @property
     def side(self) -> float:

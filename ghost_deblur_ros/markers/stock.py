@@ -11,8 +11,9 @@ from ghost_deblur_ros.core.geometry import is_plausible, stacked
 from ghost_deblur_ros.markers.cells import cell_means
 from ghost_deblur_ros.markers.edges import measure_edges
 from ghost_deblur_ros.markers.families import ARUCO_DICTIONARIES, aruco_dictionary, family
-from ghost_deblur_ros.markers.libapriltag import TagLibrary
+from ghost_deblur_ros.markers.libapriltag import APRILGRID, TagLibrary
 from ghost_deblur_ros.markers.marker import Marker, Source
+from ghost_deblur_ros.markers.saddles import has_corner_squares
 from ghost_deblur_ros.settings import AprilTagSettings
 
 SHORTEST_DECIMATED_SIDE = 8  # the AprilTag library crashes on less
@@ -34,6 +35,7 @@ class StockDetectors:
         grey = to_grey(image)
         found = [marker for detect in self._detectors for marker in detect(grey, settings, least_contrast)]
         found = list(compress(found, is_plausible(stacked([marker.corners for marker in found]))))
+        found = [marker for marker in found if marker.family != APRILGRID or has_corner_squares(grey, marker)]
         if not found:
             return []
         cells = np.array([family(marker.family).corner_cells for marker in found])

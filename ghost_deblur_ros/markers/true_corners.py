@@ -12,8 +12,10 @@ from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.core.geometry import stacked
 from ghost_deblur_ros.markers.edges import measure_edges
 from ghost_deblur_ros.markers.families import family
+from ghost_deblur_ros.markers.libapriltag import APRILGRID
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.markers.pattern_fit import fit_pattern
+from ghost_deblur_ros.markers.saddles import at_saddles
 
 USUAL_MISFIT_PER_SIDE = 0.007  # of clean, sharp edges
 USUAL_MISFITS = 0.3, 0.8  # px, its least and most
@@ -32,17 +34,19 @@ GROSS_MISFIT_PER_SIDE = 0.01
 
 def with_true_corners(grey: Array, markers: list[Marker], hurry: bool) -> list[Marker]:
     """Each marker, fitted afresh if its corners miss its edges, or else with their doubt."""
+    mended = at_saddles(grey, [marker for marker in markers if marker.family == APRILGRID])
+    markers = [mended.get(marker, marker) for marker in markers]
     unsure = [
         marker
         for marker in markers
-        if (marker.blur.is_sharp if marker.blur else _is_suspect(marker, marker.misfit, grey))
+        if marker.saddle_error is None
+        and (marker.blur.is_sharp if marker.blur else _is_suspect(marker, marker.misfit, grey))
     ]
     if not unsure:
         return markers
     cells = np.array([family(marker.family).corner_cells for marker in unsure])
     edges = measure_edges(grey, stacked([marker.corners for marker in unsure]), cells)
     measured = zip(unsure, edges.given_misfits.tolist(), edges.smears.tolist(), strict=True)
-    mended = {}
     fits_left = MOST_FITS_IN_A_HURRY if hurry else len(unsure)
     for marker, misfit, width in sorted(measured, key=lambda each: -each[1]):
         if not _is_suspect(marker, misfit, grey):

@@ -8,15 +8,21 @@ import numpy as np
 
 from ghost_deblur_ros.core.camera import Camera
 from ghost_deblur_ros.core.errors import InputError
-from ghost_deblur_ros.core.rigid import stacked_poses
+from ghost_deblur_ros.core.geometry import stacked
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.poses.ambiguity import Disambiguator, Estimate
-from ghost_deblur_ros.poses.bundle import fit_body
+from ghost_deblur_ros.poses.bundle import BodyLocator
+from ghost_deblur_ros.poses.lens_check import LensCheck
+from ghost_deblur_ros.poses.map_reading import read_tag_map
+from ghost_deblur_ros.poses.rig_noise import Solution
+from ghost_deblur_ros.poses.shared_errors import LENS, CameraErrors, shared_errors
+from ghost_deblur_ros.poses.shutter import MotionMeter, Readout, row_times
 from ghost_deblur_ros.poses.single import solve_singly
 from ghost_deblur_ros.poses.solver import Sighting, sight
-from ghost_deblur_ros.poses.tag_map import Body, TagMap, read_tag_map
+from ghost_deblur_ros.poses.tag_map import TagMap
 from ghost_deblur_ros.settings import Settings
 
+WORLD = ""  # among the bundles' names
 NO_CALIBRATION = "no poses: no calibration; set camera.calibration"
 NO_SIZE = "no poses for tags of unknown size; set tag_size, or markers.ids and markers.sizes"
 
@@ -51,10 +57,13 @@ class PoseEstimator:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._memory = Disambiguator()
+        self._motion = MotionMeter()
         own = settings.markers
-        self.tag_map = (
-            read_tag_map(Path(settings.map.file).expanduser(), settings.family) if settings.map.file else TagMap()
-        )
+        self.tag_map = read_tag_map(Path(settings.map.file).expanduser(), settings) if settings.map.file else TagMap()
+        bodies = self.tag_map.bundles | {WORLD: self.tag_map.world}
+        self._locators = {name: BodyLocator(body) for name, body in bodies.items() if body}
+        self._errors = CameraErrors()
+        self._is_refined = False
         self._mapped_sizes = self.tag_map.sizes
         self._sizes = dict(zip(own.ids, own.sizes, strict=False))
         self._names = dict(zip(own.ids, own.frames, strict=False))
@@ -63,8 +72,10 @@ class PoseEstimator:
                 raise InputError(
                     f"id {marker_id} is {size} m in map.file, but {self._sizes[marker_id]} m in markers.sizes"
                 )
+        if settings.map.odom_frame and not self.tag_map.world:
+            raise InputError("map.odom_frame needs a map.file with fixed tags")
         target = settings.map.landing_target
-        names = [*self.tag_map.bundles, *own.frames]
+        names = [*self.tag_map.bundles, *own.frames, *self.tag_map.frames.values()]
         family, _, number = target.rpartition(":")
         if (
             target
@@ -86,29 +97,57 @@ class PoseEstimator:
             return Poses(missing=f"no poses: {mismatch}")
         self._memory.forget_before(stamp_ns)
         sized = [marker for marker in markers if self.size_of(marker)]
-        targets = self._single_tags(sight(sized, camera), stamp_ns)
+        missing = NO_SIZE if len(sized) < len(markers) else ""
+        if not (sightings := self._sightings(sized, camera, shape[0], stamp_ns)):
+            return Poses(missing=missing)
+        targets = self._single_tags(sightings, shape, stamp_ns)
         sightings = [target.sighting for target in targets if target.sighting]
-        for name, body in self.tag_map.bundles.items():
-            if estimate := self._body(name, body, sightings, stamp_ns):
-                targets.append(Target(name, estimate))
-        world = self._body("", self.tag_map.world, sightings, stamp_ns)
-        return Poses(targets, world, NO_SIZE if len(sized) < len(markers) else "")
+        solutions = {name: locate(sightings, shape, self._errors) for name, locate in self._locators.items()}
+        bodies = self._bodies({name: each for name, each in solutions.items() if each}, stamp_ns)
+        world = bodies.pop(WORLD, None)
+        return Poses([*targets, *(Target(name, each) for name, each in bodies.items())], world, missing)
 
-    def _single_tags(self, sightings: list[Sighting], stamp_ns: int) -> list[Target]:
-        if not sightings:
+    def _sightings(self, markers: list[Marker], camera: Camera, height: int, stamp_ns: int) -> list[Sighting]:
+        if not markers:
             return []
+        camera = self._refined(camera)
+        corners = stacked([marker.corners for marker in markers])
+        motion = self._motion(markers, corners, height, stamp_ns)
+        skews = self._errors.readout.mean * row_times(corners, height) * motion.velocities[:, None]
+        return sight(markers, corners - skews, camera, motion)
+
+    def _refined(self, camera: Camera) -> Camera:
+        refinement = self.tag_map.refinement
+        if not (refinement and refinement.is_for(camera)):
+            return camera
+        if not self._is_refined:
+            self._is_refined = True
+            self._errors = CameraErrors(LensCheck(expected=1), Readout(refinement.readout, refinement.readout_sigma))
+        return camera.with_parameters(refinement.refined)
+
+    def _single_tags(self, sightings: list[Sighting], shape: tuple[int, ...], stamp_ns: int) -> list[Target]:
         markers = [each.marker for each in sightings]
         sizes = [self.size_of(marker) for marker in markers]
-        sightings, solutions, misfits = solve_singly(sightings, np.array(sizes))
+        shared = shared_errors(sightings, stacked([marker.corners for marker in markers]), shape, self._errors.readout)
+        shared[..., LENS] *= self._errors.lens.factors
+        sightings, solutions, misfits = solve_singly(sightings, np.array(sizes), shared)
 
-        names = [self._names.get(marker.id) or f"{marker.family}:{marker.id}" for marker in markers]
+        names = [self._name_of(marker) for marker in markers]
         copies = Counter(names)
         unique_names = [name if copies[name] == 1 else "" for name in names]
         estimates = self._memory.choose(unique_names, solutions, misfits, stamp_ns)
         return list(map(Target, names, estimates, sightings, sizes, map(bool, unique_names)))
 
-    def _body(self, name: str, body: Body, sightings: list[Sighting], stamp_ns: int) -> Estimate | None:
-        if not (fits := fit_body(body, sightings)):
-            return None
-        misfits = np.array([[fit.misfit for fit in fits]])
-        return self._memory.choose([f"body {name}"], stacked_poses([fit.pose for fit in fits]), misfits, stamp_ns)[0]
+    def _name_of(self, marker: Marker) -> str:
+        own = self._names.get(marker.id) or self.tag_map.frames.get((marker.family, marker.id))
+        return own or f"{marker.family}:{marker.id}"
+
+    def _bodies(self, solutions: dict[str, Solution], stamp_ns: int) -> dict[str, Estimate]:
+        if solutions:  # the body that tells most of the camera teaches
+            teacher = min(solutions.values(), key=lambda each: each.shared_covariances[0].trace())
+            best = teacher.misfits.argmin()
+            self._errors.learn(teacher.shared[best], teacher.shared_covariances[best])
+        return {
+            name: self._memory.choose([f"body {name}"], each.poses, each.misfits[None], stamp_ns)[0]
+            for name, each in solutions.items()
+        }

@@ -39,6 +39,11 @@ class FrameTree:
         common = next((frame for frame in from_source if frame in from_target), None)
         return None if common is None else from_target[common].inverse() @ from_source[common]
 
+    def root_of(self, frame: str) -> str:
+        """The frame above it that has no parent."""
+        with self._lock:
+            return list(self._ancestors(frame.lstrip("/"), None))[-1]
+
     def _ancestors(self, frame: str, stamp_ns: int | None) -> dict[str, Pose]:
         """The frame's pose in itself and in each frame above it."""
         poses = {frame: Pose()}

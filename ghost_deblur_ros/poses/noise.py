@@ -11,6 +11,8 @@ from ghost_deblur_ros.markers.marker import Marker
 RAW_LEAST = 0.05
 RAW_PER_EDGE_WIDTH = 0.025
 RAW_SIZE_PER_EDGE_WIDTH = 0.07
+SADDLE_LEAST = 0.03
+SADDLE_FACTOR = 2.0
 ZOOM_LEAST = 0.0022  # in marker sides
 ZOOM_PER_SOFTNESS = 1.6
 ZOOM_PER_SMEAR = 0.034
@@ -23,6 +25,8 @@ OWN_AND_SHIFT = np.eye(8) + 0.15**2 * np.kron(np.ones((4, 4)), np.eye(2))
 
 def corner_noise(marker: Marker) -> float:
     """The standard deviation of one coordinate. It grows with blur."""
+    if marker.saddle_error is not None:
+        return math.hypot(SADDLE_LEAST, SADDLE_FACTOR * marker.saddle_error)
     if marker.blur is None:
         return math.hypot(RAW_LEAST, RAW_PER_EDGE_WIDTH * marker.edge_width, marker.doubt)
     in_sides = math.hypot(ZOOM_LEAST, ZOOM_PER_SOFTNESS * marker.blur.softness, ZOOM_PER_SMEAR * marker.blur.smear)
@@ -31,7 +35,7 @@ def corner_noise(marker: Marker) -> float:
 
 def size_noise(marker: Marker) -> float:
     """The standard deviation by which all its coordinates move outwards together."""
-    if marker.blur is None:
+    if marker.blur is None and marker.saddle_error is None:
         return math.hypot(RAW_SIZE_PER_EDGE_WIDTH * marker.edge_width, SIZE_SHARE * marker.doubt)
     return SIZE_SHARE * corner_noise(marker)
 
@@ -46,11 +50,16 @@ def shared_shift(marker: Marker) -> float:
     return SHARED_PER_SMEAR * marker.blur.smear * marker.side if marker.blur else 0.0
 
 
+def outwards(corners: Array) -> Array:
+    """(n, 4, 2) -> (n, 8): how the coordinates move when each edge moves out by about a pixel."""
+    arms = (corners - corners.mean(1, keepdims=True)).reshape(-1, 8)
+    return arms / np.sqrt((arms**2).mean(1, keepdims=True))
+
+
 def corner_covariances(markers: list[Marker]) -> Array:
     """(n, 8, 8). Blur shifts all four corners alike and glare shrinks the square, so errors are not independent."""
     noise = np.array([corner_noise(marker) for marker in markers])
     in_size = np.array([size_noise(marker) for marker in markers])
     corners = np.array([marker.corners for marker in markers])
-    outwards = (corners - corners.mean(1, keepdims=True)).reshape(-1, 8)
-    growth = outwards * (in_size / np.sqrt((outwards**2).mean(1)))[:, None]
+    growth = outwards(corners) * in_size[:, None]
     return noise[:, None, None] ** 2 * OWN_AND_SHIFT + growth[:, :, None] * growth[:, None]

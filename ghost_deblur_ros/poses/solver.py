@@ -1,7 +1,7 @@
 """Weighted least squares for the pose of a rigid set of tags, with its covariance."""
 
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, repeat
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ghost_deblur_ros.core.geometry import side_of
 from ghost_deblur_ros.core.rigid import Pose, cross_matrices, rotations
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.poses.noise import corner_covariances, corner_noise
+from ghost_deblur_ros.poses.shutter import Motion
 
 # A tag of size 1 in its own frame: x right, y up, z towards the viewer.
 UNIT_TAG = np.array([[-0.5, 0.5, 0], [0.5, 0.5, 0], [0.5, -0.5, 0], [-0.5, -0.5, 0]])
@@ -25,6 +26,9 @@ class Sighting:
     rays: Array  # (4, 2)
     to_pixels: Array  # (8, 8): from errors of the rays
     pixel_angle: float  # rad
+    camera: Camera
+    velocity: Array  # (2,) px/s
+    speed_error: float  # px/s
     excess: float = 1.0  # of its noise over the model's, as its own pose shows
 
     @property
@@ -32,15 +36,14 @@ class Sighting:
         return self.excess * corner_noise(self.marker)
 
 
-def sight(markers: list[Marker], camera: Camera) -> list[Sighting]:
-    """Leaves out markers that lie where the lens model does not hold."""
-    if not markers:
-        return []
-    rays, slopes = camera.rays(np.array([marker.corners for marker in markers]))
+def sight(markers: list[Marker], corners: Array, camera: Camera, motion: Motion) -> list[Sighting]:
+    """`corners` are the markers' without the shutter's skew. Leaves out those where the lens model does not hold."""
+    rays, slopes = camera.rays(corners)
     to_pixels = np.einsum("ab,naij->naibj", np.eye(4), slopes).reshape(-1, 8, 8)
     angles = (1 / np.linalg.norm(slopes, axis=3).mean((1, 2))).tolist()
     usable = np.isfinite(rays).all((1, 2)) & (side_of(rays) > SMALLEST_ANGLE)
-    return list(compress(map(Sighting, markers, rays, to_pixels, angles), usable))
+    columns = markers, rays, to_pixels, angles, repeat(camera), motion.velocities, repeat(motion.error)
+    return list(compress(map(Sighting, *columns), usable))
 
 
 def measurements(sightings: list[Sighting]) -> tuple[Array, Array]:
@@ -69,7 +72,7 @@ def refine(starts: Pose, corners: Array, rays: Array, whitening: Array) -> tuple
     misfits = errors(arms + position[:, None, None], rays, whitening)
     active = np.arange(len(position))
     for _ in range(MOST_STEPS):
-        slopes = (whitening[active] @ _ray_slopes(arms[active], position[active])).reshape(len(active), -1, 6)
+        slopes = (whitening[active] @ ray_slopes(arms[active], position[active])).reshape(len(active), -1, 6)
         information[active] = curvature = slopes.swapaxes(1, 2) @ slopes + 1e-6 * np.eye(6)
         gradient = slopes.swapaxes(1, 2) @ misfits[active].reshape(len(active), -1, 1)
         step = -np.linalg.solve(curvature * (1 + damping[active, None, None] * np.eye(6)), gradient)[..., 0]
@@ -91,7 +94,15 @@ def refine(starts: Pose, corners: Array, rays: Array, whitening: Array) -> tuple
     return Pose(rotation, position, np.linalg.inv(information)), (misfits**2).sum(2)
 
 
-def _ray_slopes(arms: Array, position: Array) -> Array:
+def with_range_error(poses: Pose, shares: Array | float) -> Pose:
+    """A wrong size is a wrong range."""
+    errors = poses.position * np.asarray(shares)[..., None]
+    covariance = poses.covariance.copy()
+    covariance[..., :3, :3] += errors[..., :, None] * errors[..., None, :]
+    return Pose(poses.rotation, poses.position, covariance)
+
+
+def ray_slopes(arms: Array, position: Array) -> Array:
     """(n, m, 8, 6): how the corners' rays move with the pose."""
     seen = arms + position[:, None, None]
     depth = np.maximum(seen[..., 2:], 1e-6)

@@ -34,7 +34,10 @@ class TransformQueue:
         if not self._target:
             send(Pose())
         elif self._tree.lookup(self._target, camera_frame, None) is None:
-            self._warn(f"TF does not link '{self._target}' to the camera's frame '{camera_frame}'; publish its mount")
+            problem = f"TF does not link '{self._target}' to the camera's frame '{camera_frame}'"
+            self._warn(
+                f"{problem}; publish the transform from '{self._target}' to '{self._tree.root_of(camera_frame)}'"
+            )
         else:
             with self._lock:
                 self._waiting.append(_Waiting(camera_frame, stamp_ns, send, time.monotonic()))

@@ -22,7 +22,7 @@ class Calibration:
         """It listens to the first of `topics` that has a publisher."""
         self.rectified = is_rectified(node.settings.camera.images, node.camera_topic(image))
         self.topics = topics
-        self.from_file = configured_camera(node.settings, self.rectified) if from_settings else None
+        self.from_file = configured_camera(node.settings, node.camera_topic(image)) if from_settings else None
         self._name = " or ".join(topics)
         self._infos: dict[tuple[int, int] | None, tuple[Any, Camera | None, str]] = {}
         if not self.from_file:

@@ -2,6 +2,7 @@
 
 import json
 from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,12 @@ RECOVERED = ColorRGBA(r=1.0, g=0.6, b=0.0, a=0.9)
 
 
 def header_of(frame: Frame) -> Header:
-    seconds, nanoseconds = divmod(frame.stamp_ns, 10**9)
-    return Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=frame.frame_id)
+    return header_at(frame.stamp_ns, frame.frame_id)
+
+
+def header_at(stamp_ns: int, frame_id: str) -> Header:
+    seconds, nanoseconds = divmod(stamp_ns, 10**9)
+    return Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=frame_id)
 
 
 def image_message(frame: Frame) -> Image:
@@ -36,7 +41,8 @@ def image_message(frame: Frame) -> Image:
 
 def info_message(frame: Frame, original: CameraInfo | None, camera: Camera | None) -> CameraInfo | None:
     if original is None and camera is not None:
-        fields = info_fields(camera)
+        height, width = frame.image.shape[:2]
+        fields = info_fields(replace(camera, width=camera.width or width, height=camera.height or height))
         original = CameraInfo(**fields | {"d": fields["d"].tolist()})
     if original is None:
         return None

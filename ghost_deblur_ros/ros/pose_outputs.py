@@ -13,10 +13,14 @@ from ghost_deblur_ros.core.topics import DEFAULT_NAMESPACE
 from ghost_deblur_ros.io.encodings import stamp_ns
 from ghost_deblur_ros.poses.estimator import Poses
 from ghost_deblur_ros.poses.frame_tree import FrameTree
+from ghost_deblur_ros.poses.odometry import OdometryCorrection
 from ghost_deblur_ros.poses.transform_queue import TransformQueue
 from ghost_deblur_ros.ros import messages
 from ghost_deblur_ros.ros.optional_messages import tag_poses
 from ghost_deblur_ros.ros.stage_node import LATCHED, QUEUE_DEPTH, TF_DEPTH, StageNode
+
+ODOM_PERIOD_NS = 30_000_000
+ODOM_AHEAD_NS = 200_000_000  # as AMCL's transform_tolerance, so that a look-up for now needs no extrapolation
 
 
 class PoseOutputs:
@@ -38,7 +42,7 @@ class PoseOutputs:
             self._tag_poses = node.create_publisher(self._vision.Detection3DArray, "tag_poses", QUEUE_DEPTH)
         self._tf2 = node.optional_messages("tf2_msgs", "TF")
         self._tf = None
-        if self._tf2 and node.settings.markers.publish_tf:
+        if self._tf2 and (node.settings.markers.publish_tf or self._settings.odom_frame):
             self._tf = node.create_publisher(self._tf2.TFMessage, "/tf", TF_DEPTH)
         if self._tf2 and (has_world or self._settings.landing_frame):
             node.create_subscription(self._tf2.TFMessage, "/tf", partial(self._hear_tf, False), TF_DEPTH)
@@ -47,6 +51,9 @@ class PoseOutputs:
         self._for_landing = TransformQueue(
             self._tree, self._settings.landing_frame, partial(self._warn, "map.landing_frame")
         )
+        self._for_odom = TransformQueue(self._tree, self._settings.odom_frame, partial(self._warn, "map.odom_frame"))
+        self._correction = OdometryCorrection()
+        self._last_odom_ns = 0
 
     def publish(self, frame: Frame, poses: Poses) -> None:
         header = messages.header_of(frame)
@@ -55,7 +62,8 @@ class PoseOutputs:
             self._markers.publish(messages.marker_array(header, poses.targets))
         if self._vision and self._tag_poses.get_subscription_count():
             self._tag_poses.publish(tag_poses(self._vision, header, poses.targets))
-        if self._tf2 and self._tf and unique and frame.frame_id and self._tf.get_subscription_count():
+        wants_tf = self._tf and self._node.settings.markers.publish_tf and self._tf.get_subscription_count()
+        if self._tf2 and self._tf and wants_tf and unique and frame.frame_id:
             transforms = [
                 messages.transform_message(header, self._prefix + each.name, each.estimate.pose) for each in unique
             ]
@@ -65,6 +73,9 @@ class PoseOutputs:
             self._node.health.warn("frame_id", f"{problem}; set it in the camera's driver", repeat=False)
         if poses.world and frame.frame_id:
             self._for_pose.add(frame.frame_id, frame.stamp_ns, partial(self._publish_pose, header, poses.world.pose))
+            if self._settings.odom_frame:
+                correct = partial(self._correct_odometry, frame.stamp_ns, poses.world.pose)
+                self._for_odom.add(frame.frame_id, frame.stamp_ns, correct)
         for target in unique:
             if target.name == self._settings.landing_target and (frame.frame_id or not self._settings.landing_frame):
                 send = partial(self._publish_landing_target, header, target.estimate.pose)
@@ -75,6 +86,18 @@ class PoseOutputs:
         pose = messages.uncertain_pose_message((camera_in_base @ map_in_camera).inverse())
         in_map = Header(stamp=header.stamp, frame_id=self._settings.map_frame)
         self._pose.publish(PoseWithCovarianceStamped(header=in_map, pose=pose))
+
+    def _correct_odometry(self, stamp: int, map_in_camera: Pose, camera_in_odom: Pose) -> None:
+        self._correction.add(map_in_camera.inverse(), camera_in_odom, stamp)
+
+    def _publish_odom_frame(self, odometry_ns: int) -> None:
+        """At the odometry's own pace and by its clock, so that it goes on without tags, and without the camera."""
+        odom_in_map = self._correction.odom_in_map
+        if self._tf2 and self._tf and odom_in_map and abs(odometry_ns - self._last_odom_ns) >= ODOM_PERIOD_NS:
+            self._last_odom_ns = odometry_ns
+            header = messages.header_at(odometry_ns + ODOM_AHEAD_NS, self._settings.map_frame)
+            transform = messages.transform_message(header, self._settings.odom_frame, odom_in_map)
+            self._tf.publish(self._tf2.TFMessage(transforms=[transform]))
 
     def _publish_landing_target(self, header: Header, target: Pose, camera: Pose) -> None:
         assert self._landing
@@ -92,3 +115,7 @@ class PoseOutputs:
                 )
         self._for_pose.retry()
         self._for_landing.retry()
+        self._for_odom.retry()
+        for each in message.transforms:
+            if not fixed and each.header.frame_id.lstrip("/") == self._settings.odom_frame:
+                self._publish_odom_frame(stamp_ns(each.header))

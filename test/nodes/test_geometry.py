@@ -4,7 +4,7 @@ from helpers import degrees_between
 
 from ghost_deblur_ros.core.frame import Frame
 from ghost_deblur_ros.core.rigid import Pose, rotation_from_rpy
-from ghost_deblur_ros.poses.tag_map import write_tag_map
+from ghost_deblur_ros.poses.map_writing import write_tag_map
 from ghost_deblur_ros.tools.synthesis.flight import FRAME_ID, VGA
 
 
@@ -60,6 +60,39 @@ def test_the_robots_pose_from_an_offset_downward_camera(rig, flight, clip, tmp_p
     for detection in tags[1].detections:
         assert sum(each.hypothesis.score for each in detection.results) == pytest.approx(1)
         assert detection.results[0].pose.covariance[14] > 0
+
+
+def test_map_to_odom_carries_the_pose_through_a_dropout(rig, flight, clip, tmp_path):
+    from ghost_deblur_ros.ros.messages import header_at, pose_of_transform, transform_message
+
+    write_tag_map(tmp_path / "tags.yaml", flight.tags)
+    own = {"file": "tags.yaml", "odom_frame": "odom", "base_frame": FRAME_ID}
+    rig.launch({"deblur": False, "markers.publish_tf": False, "map": own})
+    heard = rig.listen("/tf", "tf2_msgs/TFMessage")
+    poses = rig.listen("pose", "geometry_msgs/PoseWithCovarianceStamped")
+    odometry = rig.publisher("/tf", "tf2_msgs/TFMessage")
+    frame, truth = clip[0]
+    odom_in_map = Pose(rotation_from_rpy(0, 0, 1), np.array([2.0, -1, 0]))
+
+    def report(stamp_ns):
+        transform = transform_message(header_at(stamp_ns, "odom"), FRAME_ID, odom_in_map.inverse() @ truth)
+        odometry.publish(odometry.msg_type(transforms=[transform]))
+
+    def corrections():
+        return [each for message in heard for each in message.transforms if each.child_frame_id == "odom"]
+
+    camera = rig.camera(VGA, frame)
+    rig.play(camera, [frame], poses)
+    rig.until(lambda: f"publish the transform from 'odom' to '{FRAME_ID}'" in rig.log)
+    report(frame.stamp_ns)
+    rig.connect()
+    rig.play(camera, [frame], poses)
+    rig.connect()
+    for seconds in (1, 2, 3):  # without any more frames
+        report(frame.stamp_ns + seconds * 10**9)
+    last = rig.until(lambda: corrections()[2:])[-1]
+    assert last.header == header_at(frame.stamp_ns + 3_200_000_000, "map")
+    assert np.abs(pose_of_transform(last.transform).minus(odom_in_map)).max() < 0.02
 
 
 def test_two_cameras_do_not_share_tf_frames(rig, clip):

@@ -8,11 +8,10 @@ from itertools import combinations
 import numpy as np
 
 from ghost_deblur_ros.core.errors import InputError, listed
-from ghost_deblur_ros.core.frame import Array
-from ghost_deblur_ros.poses.surveying.adjustment import adjusted
+from ghost_deblur_ros.poses.surveying.adjustment import Adjustment, adjusted
 from ghost_deblur_ros.poses.surveying.chaining import chained
 from ghost_deblur_ros.poses.surveying.copies import with_copies_apart
-from ghost_deblur_ros.poses.surveying.views import Layout, Print, View
+from ghost_deblur_ros.poses.surveying.views import Print, View, with_central_velocities
 from ghost_deblur_ros.poses.tag_map import Body, TagKey
 
 LEAST_SIGHTINGS = 3
@@ -26,35 +25,35 @@ class Survey:
     left_out: list[TagKey]  # seen too rarely, or never together with the others
     repeated: list[TagKey]  # at several places; left out too, since a robot could not tell which it sees
     views: int
-    median_error: float  # px
+    adjustment: Adjustment
 
 
 @dataclass(frozen=True)
 class _Solution:
-    layout: Layout
+    adjustment: Adjustment
     views: list[View]
-    errors: Array  # px, for each corner of each view's tags
 
 
-def survey(views: list[View], origin: int | None = None, seen_twice: Collection[TagKey] = ()) -> Survey:
-    """`seen_twice` are the ids that some frame showed twice."""
+def survey(views: list[View], height: int, origin: int | None = None, seen_twice: Collection[TagKey] = ()) -> Survey:
+    """`views` are the frames in order, `height` px high. `seen_twice` are the ids that some frame showed twice."""
+    views = with_central_velocities(views)
     repeated = set(seen_twice)
-    solution = _solved(views, origin, repeated)
+    solution = _solved(views, height, origin, repeated)
     if _contradicted(solution):
         views = with_copies_apart(views)
         repeated |= {tag.key for view in views for tag in view if tag.copy}
-        solution = _solved(views, origin, repeated)
+        solution = _solved(views, height, origin, repeated)
     if suspects := _contradicted(solution):
         raise InputError(
             f"no one map fits the views of ids {_ids(suspects)}; "
             "an id may be printed twice, or a tag may have moved or have another size"
         )
-    world = {tag.key: placed for tag, placed in solution.layout.items() if tag.key not in repeated}
+    world = {tag.key: placed for tag, placed in solution.adjustment.layout.items() if tag.key not in repeated}
     left_out = {tag.key for view in views for tag in view} - world.keys() - repeated
-    return Survey(world, sorted(left_out), sorted(repeated), len(solution.views), float(np.median(solution.errors)))
+    return Survey(world, sorted(left_out), sorted(repeated), len(solution.views), solution.adjustment)
 
 
-def _solved(views: list[View], origin: int | None, repeated: set[TagKey]) -> _Solution:
+def _solved(views: list[View], height: int, origin: int | None, repeated: set[TagKey]) -> _Solution:
     shared = [view for view in views if len(view) > 1]
     often = Counter(tag for view in shared for tag in view)
     tags = sorted(tag for tag, count in often.items() if count >= LEAST_SIGHTINGS)
@@ -72,13 +71,12 @@ def _solved(views: list[View], origin: int | None, repeated: set[TagKey]) -> _So
     if len(guess) < 2:
         raise InputError(f"id {first.key[1]} is not linked to any other tag; choose another origin")
     chosen = _spread([kept for view in shared if len(kept := {tag: view[tag] for tag in view if tag in guess}) > 1])
-    layout, errors = adjusted(guess, chosen)
-    return _Solution(layout, chosen, errors)
+    return _Solution(adjusted(guess, chosen, height), chosen)
 
 
 def _contradicted(solution: _Solution) -> set[TagKey]:
     """The tags of each pair that misses in most of the views that show both. A median over all views hides them."""
-    errors = iter(solution.errors.max(1))
+    errors = iter(solution.adjustment.errors.max(1))
     misses: dict[tuple[Print, Print], list[bool]] = defaultdict(list)
     for view in solution.views:
         is_off = {tag: next(errors) > BROKEN_BEYOND * each.sighting.marker.side for tag, each in view.items()}

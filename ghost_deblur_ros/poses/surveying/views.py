@@ -1,6 +1,6 @@
 """What a survey sees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ghost_deblur_ros.core.rigid import Pose
@@ -24,3 +24,16 @@ class Observation:
 
 View = dict[Print, Observation]
 Layout = dict[Print, PlacedTag]
+
+
+def with_central_velocities(views: list[View]) -> list[View]:
+    """Live, a tag's velocity comes from the frame before. A survey knows the one after too."""
+
+    def averaged(now: Observation, later: Observation | None) -> Observation:
+        if later is None or not (now.sighting.velocity.any() and later.sighting.velocity.any()):
+            return now
+        velocity = (now.sighting.velocity + later.sighting.velocity) / 2
+        return replace(now, sighting=replace(now.sighting, velocity=velocity))
+
+    pairs = zip(views, [*views[1:], {}], strict=False)
+    return [{tag: averaged(each, following.get(tag)) for tag, each in view.items()} for view, following in pairs]

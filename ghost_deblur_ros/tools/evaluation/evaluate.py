@@ -12,8 +12,9 @@ from ghost_deblur_ros.core.files import atomic, write_text
 from ghost_deblur_ros.core.frame import Array, Frame
 from ghost_deblur_ros.deblur.restorer import Restorer
 from ghost_deblur_ros.gate.gate import Gate
+from ghost_deblur_ros.io import euroc
 from ghost_deblur_ros.io.bags.camera_shots import bag_source
-from ghost_deblur_ros.io.bags.reading import open_bag
+from ghost_deblur_ros.io.bags.reading import Bag, open_bag
 from ghost_deblur_ros.io.clock import Clock
 from ghost_deblur_ros.io.labels import label_file
 from ghost_deblur_ros.io.pairs import blurred_folders, find_pairs, read_partner
@@ -54,16 +55,16 @@ def evaluate(request: Request, out: Path, shots_of: Callable[[Source], Iterator[
     pairs = dict(find_pairs(request.input)) if request.input.is_dir() and blurred_folders(request.input) else {}
     if request.compare and not pairs:
         raise InputError("--compare needs pairs: pictures of equal names in folders called blur and sharp")
-    if request.truth and not is_bag(request.input):
-        raise InputError("--truth names a topic, so the input must be a bag")
     with ExitStack() as stack:
         bag = stack.enter_context(open_bag(request.input)) if is_bag(request.input) else None
-        track = bag.track(request.truth) if bag and request.truth else None
+        track = _true_track(request, bag) if request.truth else None
 
         def from_start() -> Source:
             if bag:  # opened once, since a compressed or cut one is copied first
                 return bag_source(bag, request.topic, request.settings.camera)
-            return picture_source(list(pairs)) if pairs else stack.enter_context(open_source(request.input))
+            if pairs:
+                return picture_source(list(pairs))
+            return stack.enter_context(open_source(request.input, request.topic, request.settings.camera))
 
         source = from_start()
         rows = stack.enter_context(atomic(out / "frames.csv"))
@@ -76,6 +77,16 @@ def evaluate(request: Request, out: Path, shots_of: Callable[[Source], Iterator[
         write_text(out / "recommended.yaml", parameters)
         write_text(out / "report.html", page)
     return summary
+
+
+def _true_track(request: Request, bag: Bag | None) -> Array:
+    if bag:
+        return bag.track(request.truth)
+    if not (folder := euroc.camera_folder(request.input, request.topic)):
+        raise InputError("--truth names a topic or a sensor, so the input must be a bag or a EuRoC folder")
+    camera = request.settings.camera
+    calibration = Path(camera.calibration).expanduser() if camera.calibration else None
+    return euroc.true_track(folder, request.truth, calibration, camera.name or folder.resolve().name)
 
 
 class _Study:

@@ -55,7 +55,7 @@ def _drops(settings: Settings, comparison: Comparison, period: float) -> Limit |
     if stock > BUSY_SHARE * period:
         why = f"the stock detector alone takes {stock:.0f} ms"
         limit = f"{dropped} {why}. Lower the camera's rate or size"
-        if not any(name.startswith("tag") for name in settings.family):
+        if all(name.startswith("aruco") for name in settings.family):
             return Limit("the stock detector", f"{limit}.", None)
         decimate = min(math.ceil(settings.detector.decimate * math.sqrt(stock / (BUSY_SHARE * period))), 16)
         advice = Advice("detector.decimate", float(decimate), f"{why}; the second look then finds the small tags")

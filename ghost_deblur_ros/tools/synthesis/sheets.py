@@ -4,25 +4,28 @@ Payloads are uniformly random and never drawn from a code book, so a network can
 """
 
 from dataclasses import dataclass, field
+from itertools import product
 
 import numpy as np
 
 from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.core.geometry import UNIT_SQUARE
 from ghost_deblur_ros.markers.families import family
+from ghost_deblur_ros.markers.libapriltag import APRILGRID
 
 TEXELS = 112
 PER_CELL = 2  # half cells, since ChArUco margins are not whole ones
 LAYOUT_SHARES = {
-    "tag36h11": 0.40,
-    "tag16h5": 0.23,
-    "tag25h9": 0.14,
-    "aruco_7x7_50": 0.06,
-    "tagStandard41h12": 0.07,
-    "tagStandard52h13": 0.025,
-    "tagCustom48h12": 0.025,
-    "tagCircle21h7": 0.025,
-    "tagCircle49h12": 0.025,
+    "tag36h11": 0.33,
+    "tag16h5": 0.18,
+    "tag25h9": 0.10,
+    "aruco_7x7_50": 0.04,
+    APRILGRID: 0.13,
+    "tagStandard41h12": 0.08,
+    "tagStandard52h13": 0.035,
+    "tagCustom48h12": 0.035,
+    "tagCircle21h7": 0.035,
+    "tagCircle49h12": 0.035,
 }
 
 
@@ -58,12 +61,17 @@ def _markers(rng: np.random.Generator) -> Sheet:
     side = family(name).cells * PER_CELL
     style = rng.choice(["single", "board", "aprilgrid", "charuco", "tiles"], p=[0.55, 0.17, 0.05, 0.15, 0.08])
     gap = 2 * int(rng.integers(1, 4) if style == "charuco" else rng.integers(1, 6))
+    if name == APRILGRID:
+        style = "aprilgrid"
+        gap = int(rng.integers(4, 8))
     pitch = side + gap
     sheet = Sheet(side)
     columns, rows = (1, 1) if style == "single" else np.minimum(rng.integers(2, 6, 2), (TEXELS - 8) // pitch)
     left = -(columns * pitch - gap) // 2
     top = -(rows * pitch - gap) // 2
     margins = rng.integers(1, 4, 4) if rng.random() < 0.2 else np.full(4, rng.choice([2, 2, 2, 3, 4, 6, 10, 20]))
+    if style == "aprilgrid":
+        margins += gap
     width = columns * pitch - gap + margins[0] + margins[2]
     height = rows * pitch - gap + margins[1] + margins[3]
     if rng.random() < 0.15:  # on a dark mount
@@ -80,7 +88,8 @@ def _markers(rng: np.random.Generator) -> Sheet:
             sheet.note(x - gap // 2, y - gap // 2, pitch, None)
             continue
         if style == "aprilgrid":
-            sheet.white[sheet.box(x - gap, y - gap, gap, gap)] = 0
+            for corner in product((x - gap, x + side), (y - gap, y + side)):
+                sheet.white[sheet.box(*corner, gap, gap)] = 0
         if style == "tiles" and gap > 4:
             sheet.paper[sheet.box(x - gap, y + side + 2, pitch + gap, gap - 4)] = 0
             sheet.paper[sheet.box(x + side + 2, y - gap, gap - 4, pitch + gap)] = 0

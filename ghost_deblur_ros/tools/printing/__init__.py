@@ -1,0 +1,1 @@
+"""PDFs of markers at true scale."""
