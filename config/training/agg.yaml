@@ -1,17 +1,14 @@
-# The shipped orchard restorer; sized for a CPU. Add --photos DIR.
+# The orchard restorer; sized for a GPU. Add --photos DIR, with pictures of canopy.
 architecture: agg
 start_from: ghost
-agg.coarse_pass: true
-scenes: photos
-side: 512
-longest_blur: 170
+scenes: natural
+longest_blur: 60
 generated_backgrounds: 20
 loss.pixel: psnr
-steps: 4500
-batch: 4
-views: 2
-learning_rate: 0.0002
+steps: 20000
+batch: 32
+views: 4
+learning_rate: 0.0007
 decay_from: 0.4
-frozen_statistics: true
-save_every: 250
+save_every: 2000
 validation_frames: 0

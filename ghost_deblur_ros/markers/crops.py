@@ -41,7 +41,11 @@ class CropFormat:
 
 
 # By the network's role.
-CROP_FORMATS = {"zoom": CropFormat(side=96, marker_side=64), "zoom_lite": CropFormat(side=48, marker_side=32)}
+CROP_FORMATS = {
+    "zoom": CropFormat(side=96, marker_side=64),
+    "zoom_lite": CropFormat(side=48, marker_side=32),
+    "zoom_wide": CropFormat(side=96, marker_side=48),
+}
 
 
 def _warped(grey: Array, to_frame: Array, side: int, interpolation: int) -> Array:

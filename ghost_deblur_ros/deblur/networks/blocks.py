@@ -53,6 +53,7 @@ class UNet(nn.Module):
             blocks = ([Residual(widths[i], widths[i] // narrowing) for _ in range(depths[i])] for i in range(count))
             return nn.ModuleList(nn.Sequential(*each) for each in blocks)
 
+        self.width = widths[0]
         steps = list(pairwise(widths))
         self.encoders = stages(len(widths))
         self.decoders = stages(len(steps))

@@ -8,28 +8,29 @@ from ghost_deblur_ros.deblur.networks.blocks import UNet, depth_to_space
 from ghost_deblur_ros.deblur.networks.swift import DEPTHS, WIDTHS, Swift
 
 LOGIT_GAIN = 4.0  # turns a restored brightness in [-1, 1] into a fair first logit
-MARGIN = 12  # px of a full crop that do not count towards its contrast
 
 
 class Zoom(nn.Module):
     """Restores a marker as probabilities, not brightness, so that an unreadable cell shows as doubt."""
 
-    def __init__(self, first_level: int = 0, narrowing: int = 1) -> None:
+    def __init__(self, body: UNet | None = None, margin: int = 12, views: int = 1) -> None:
+        """The `margin` of a crop, in pixels, does not count towards its contrast."""
         super().__init__()
-        self.stem = nn.Conv2d(1, WIDTHS[first_level], 4, 4)
-        self.body = UNet(WIDTHS[first_level:], DEPTHS[first_level:], narrowing)
-        self.head = nn.Conv2d(WIDTHS[first_level], 2 * 16, 3, 1, 1)
-        margin = MARGIN // 2**first_level
+        body = body or UNet(WIDTHS, DEPTHS)
+        self.stem = nn.Conv2d(views, body.width, 4, 4)
+        self.body = body
+        self.head = nn.Conv2d(body.width, 2 * 16, 3, 1, 1)
         self._inner = slice(margin, -margin)
 
     def forward(self, crops: Tensor) -> Tensor:
-        """(n, 1, side, side) grey in [-1, 1] -> (n, 2, side, side) logits: is white; is inside the marker."""
+        """(n, views, side, side) grey in [-1, 1] -> (n, 2, side, side) logits: is white; is inside the marker."""
         middle = crops[:, :, self._inner, self._inner]
         mean = middle.mean((2, 3), keepdim=True)
         spread = ((middle - mean).square().mean((2, 3), keepdim=True) + 1e-4).sqrt()
         crops = ((crops - mean) / (2 * spread)).clamp(-2, 2)
         restored = depth_to_space(self.head(self.body(self.stem(crops))), 4)
-        return LOGIT_GAIN * (restored + torch.cat([crops, torch.zeros_like(crops)], 1))
+        sharpest = crops[:, -1:]
+        return LOGIT_GAIN * (restored + torch.cat([sharpest, torch.zeros_like(sharpest)], 1))
 
     @torch.no_grad()
     def inherit(self, swift: Swift) -> None:
@@ -41,11 +42,18 @@ class Zoom(nn.Module):
             own[::2] = swift.head.get_parameter(name).unflatten(0, (16, 3)).mean(1)
 
 
+class ZoomWide(Zoom):
+    """For blur as long as the marker: a wider view, also deconvolved, and most layers at the size of a cell."""
+
+    def __init__(self) -> None:
+        super().__init__(UNet((64, 96, 128, 160), (1, 4, 2, 1)), margin=18, views=2)
+
+
 class ZoomLite(Zoom):
     """For crops of half the side: `Zoom` without its finest level, and with blocks half as wide inside."""
 
     def __init__(self) -> None:
-        super().__init__(first_level=1, narrowing=2)
+        super().__init__(UNet(WIDTHS[1:], DEPTHS[1:], narrowing=2), margin=6)
 
     @torch.no_grad()
     def prune_from(self, zoom: Zoom) -> None:

@@ -8,29 +8,31 @@ from types import SimpleNamespace
 
 import numpy as np
 import onnx
+import torch
 from onnx import numpy_helper
 
 from ghost_deblur_ros.core import onnx_runtime
 from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.deblur.checkpoint import Architecture
 from ghost_deblur_ros.markers.crops import CROP_FORMATS
-from ghost_deblur_ros.markers.quad_encoding import LOG_BRIGHTNESS
 from ghost_deblur_ros.tools.synthesis.backgrounds import background_stock
+from ghost_deblur_ros.tools.synthesis.printed import sheet_stock
 from ghost_deblur_ros.tools.synthesis.sampler import Sampler
-from ghost_deblur_ros.tools.synthesis.scenes import SINGLE_MARKERS, SMALL_MARKERS, WHOLE_FRAMES, make_scenes
+from ghost_deblur_ros.tools.synthesis.scenes import RECIPES, make_scenes
+from ghost_deblur_ros.tools.training.finder_task import as_the_finder_sees
+from ghost_deblur_ros.tools.training.zoom_task import ZoomTask
 
 PIXEL_SCALE = np.array(1 / 127.5, np.float32)
 PIXEL_ZERO = np.array(128, np.uint8)
-RECIPES = {"restorer": WHOLE_FRAMES, "zoom": SINGLE_MARKERS, "zoom_lite": SMALL_MARKERS, "finder": SMALL_MARKERS}
 WEIGHT_LEVELS = 64
 CALIBRATION_BATCHES = 6
-SCENES_PER_BATCH = 3
+CALIBRATION_SHEETS = 60
 
 
 def in_int8(model: onnx.ModelProto, traits: Architecture) -> onnx.ModelProto:
     quantization = onnx_runtime.quantization()
     nodes = model.graph.node
-    batches = ({"input": (pixels - np.float32(PIXEL_ZERO)) * PIXEL_SCALE} for pixels in _calibration_pixels(traits))
+    batches = ({"input": inputs} for inputs in _calibration_inputs(traits.role))
     options: dict[str, object] = {"CalibMovingAverage": True}
     if traits.role == "restorer":  # pixels are already 8 bit, so the graph's two ends keep their grid and lose nothing
         first = next(node for node in nodes if "input" in node.input)
@@ -81,12 +83,15 @@ def _rounded(weights: Array) -> Array:
     return (levels.reshape(weights.shape) * step).astype(np.float32)
 
 
-def _calibration_pixels(traits: Architecture) -> Iterator[Array]:
-    stock = background_stock([], generated=4, channels=traits.channels)
+def _calibration_inputs(role: str) -> Iterator[Array]:
+    """What the network is trained on, with channels last."""
+    photos = background_stock([], generated=4, colour=role == "restorer")
+    sheets = sheet_stock(CALIBRATION_SHEETS, torch.device("cpu"))
     for seed in range(CALIBRATION_BATCHES):
-        scenes = make_scenes(stock, SCENES_PER_BATCH, RECIPES[traits.role], Sampler(seed))
-        pixels = ((scenes.blurred + 1) * 127.5).round().byte().permute(0, 2, 3, 1).contiguous().numpy()
-        if crop := CROP_FORMATS.get(traits.role):
-            crops = [crop.cut(pixels[each.scene, ..., 0], each.quad[None]) for each in scenes.squares[:16]]
-            pixels = np.concatenate(crops)[..., None]
-        yield LOG_BRIGHTNESS[pixels] if traits.role == "finder" else pixels
+        sampler = Sampler(seed)
+        scenes = make_scenes(photos, sheets, 16 if role in CROP_FORMATS else 3, RECIPES[role], sampler)
+        if role in CROP_FORMATS:
+            inputs, _ = ZoomTask(role, sampler.device).examples(scenes, 0, sampler)
+        else:
+            inputs = as_the_finder_sees(scenes.blurred) if role == "finder" else scenes.blurred
+        yield inputs.permute(0, 2, 3, 1).contiguous().numpy()

@@ -16,7 +16,10 @@ class Sampler:
         self._generator = torch.Generator(self.device).manual_seed(int(self.rng.integers(2**62)))
 
     def tensor(self, values: Array) -> Tensor:
-        return torch.from_numpy(np.ascontiguousarray(values, np.float32)).to(self.device)
+        return self._on_device(np.ascontiguousarray(values, np.float32))
+
+    def indices(self, values: Array) -> Tensor:
+        return self._on_device(np.ascontiguousarray(values, np.int64))
 
     def uniform(self, low: float, high: float, count: int, channels: int = 1) -> Tensor:
         return self.tensor(self.rng.uniform(low, high, (count, channels, 1, 1)))
@@ -27,5 +30,8 @@ class Sampler:
     def chance(self, probability: float, count: int) -> Tensor:
         return self.uniform(0, 1, count) < probability
 
-    def noise(self, like: Tensor) -> Tensor:
-        return torch.randn(like.shape, generator=self._generator, device=self.device)
+    def noise(self, shape: tuple[int, ...]) -> Tensor:
+        return torch.randn(shape, generator=self._generator, device=self.device)
+
+    def _on_device(self, values: Array) -> Tensor:
+        return torch.from_numpy(values).to(self.device, non_blocking=True)  # or each copy would wait for the GPU

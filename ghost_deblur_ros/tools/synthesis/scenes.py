@@ -2,19 +2,18 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from ghost_deblur_ros.core.frame import Array
-from ghost_deblur_ros.core.geometry import side_of, transformed
+from ghost_deblur_ros.tools.synthesis import warping
 from ghost_deblur_ros.tools.synthesis.backgrounds import random_views
 from ghost_deblur_ros.tools.synthesis.blur import camera_paths, expose
+from ghost_deblur_ros.tools.synthesis.printed import BLANK, SheetStock, Squares
 from ghost_deblur_ros.tools.synthesis.sampler import Sampler
-from ghost_deblur_ros.tools.synthesis.sensor import encoded, record
-from ghost_deblur_ros.tools.synthesis.sheets import TEXELS, Sheet, random_sheet
+from ghost_deblur_ros.tools.synthesis.sensor import Sensor, gaussian
+from ghost_deblur_ros.tools.synthesis.sheets import TEXELS
 
 
 @dataclass(frozen=True)
@@ -23,101 +22,105 @@ class Recipe:
     marker_sides: tuple[float, float]
     longest_blur: float
     most_blur_per_side: float
-    sheets: int
+    sheets: int = 3
+    sheet_chance: float = 0.65
+    blur_exponent: float = 1.1  # of a uniform share of the longest blur; above 1, short blur is commoner
+    most_enlargement: float = 2.5  # of a background, which is then no longer sharp
+    exposures: int = 1  # of each scene, which differ in their noise
 
 
 ROLLING_SHARE = 0.25  # of the batches, in which the camera also rolls
-WHOLE_FRAMES = Recipe(side=256, marker_sides=(14, 170), longest_blur=48, most_blur_per_side=1.0, sheets=5)
-SINGLE_MARKERS = Recipe(side=160, marker_sides=(10, 76), longest_blur=38, most_blur_per_side=0.52, sheets=3)
-SMALL_MARKERS = Recipe(side=128, marker_sides=(9, 56), longest_blur=32, most_blur_per_side=0.55, sheets=3)
+WHOLE_FRAMES = Recipe(256, (14, 170), longest_blur=48, most_blur_per_side=1.0, sheets=5)
+NATURAL_FRAMES = Recipe(
+    256, (20, 170), longest_blur=48, most_blur_per_side=10, sheets=2, sheet_chance=0.25, most_enlargement=1.3
+)
+RECIPES = {  # by the network's role
+    "restorer": WHOLE_FRAMES,
+    "finder": Recipe(128, (9, 56), longest_blur=42, most_blur_per_side=1.0, blur_exponent=1.3),
+    "zoom": Recipe(160, (10, 76), longest_blur=48, most_blur_per_side=0.7, blur_exponent=1.3),
+    "zoom_lite": Recipe(128, (9, 48), longest_blur=32, most_blur_per_side=0.6, blur_exponent=1.2),
+    "zoom_wide": Recipe(192, (11, 54), longest_blur=54, most_blur_per_side=1.05, blur_exponent=0.7),
+}
 
 
-@dataclass(frozen=True)
-class Square:
-    scene: int
-    quad: Array
-    pattern: Array | None  # None for a decoy
-    hidden: float  # share of it that is covered or out of view
-    weight: float  # lower on a board, so that boards do not crowd out single markers
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scenes:
     blurred: Tensor  # (n, c, side, side) in [-1, 1]
     sharp: Tensor
     paper: Tensor  # (n, 1, side, side), 1 on a sheet
-    squares: list[Square]
 
 
-def make_scenes(stock: Tensor, count: int, recipe: Recipe, sampler: Sampler) -> Scenes:
+@dataclass(frozen=True, eq=False)
+class MarkerScenes(Scenes):
+    squares: Squares
+    prints: Tensor  # (sheets, 1, TEXELS, TEXELS) whiteness
+    paths: Array  # of the camera, x + iy in pixels
+
+
+def make_scenes(photos: Tensor, stock: SheetStock, count: int, recipe: Recipe, sampler: Sampler) -> MarkerScenes:
+    """Further exposures follow the first `count` pictures, in the same order."""
     rng = sampler.rng
     margin = recipe.side // 8
     canvas = recipe.side + 2 * margin
     view = (..., slice(margin, -margin), slice(margin, -margin))
-    gamma = torch.where(sampler.chance(0.2, count), 1.0, sampler.uniform(1.6, 2.4, count))
-    linear = random_views(stock, count, canvas, sampler).clamp(min=1e-3) ** gamma
-    smallest, largest = np.log(recipe.marker_sides)
-    typical_sides = np.exp(rng.uniform(smallest, largest, count))
-    layers = []
-    for _ in range(recipe.sheets):
-        sheets = [random_sheet(rng) if rng.random() < 0.65 else Sheet(16) for _ in range(count)]
-        placements = [_placement(*each, recipe.side, rng) for each in zip(sheets, typical_sides, strict=True)]
-        white, paper = _projected(sheets, placements, canvas, margin, sampler)
-        linear = torch.lerp(linear, _lit(white, linear.shape[1], gamma, sampler), paper)
-        layers.append((sheets, placements, paper[view]))
+    sensor = Sensor(count, sampler)
+    linear = random_views(photos, count, canvas, recipe.most_enlargement, sampler).clamp(min=1e-3) ** sensor.gamma
 
-    linear = torch.where(sampler.chance(0.3, count), linear.mean(1, keepdim=True), linear)
-    linear = linear * torch.where(sampler.chance(0.35, count), sampler.log_uniform(0.15, 1.8, count), 1.0) ** gamma
+    typical_sides = np.exp(rng.uniform(*np.log(recipe.marker_sides), count))
+    sheets = rng.integers(1, len(stock), (recipe.sheets, count))
+    sheets[rng.random(sheets.shape) > recipe.sheet_chance] = BLANK
+    texel_sides = typical_sides * np.exp(rng.normal(0, 0.2, sheets.shape)) / stock.marker_texels[sheets]
+    placements = _placements(texel_sides, recipe.side, rng)
+    prints = stock.printed(sheets.ravel(), sampler)
+    covered = torch.zeros_like(linear[:, :1])
+    for layer in zip(prints.split(count), placements, texel_sides, strict=True):
+        white, paper = _projected(*layer, canvas, margin, sampler).split(1, 1)
+        linear = torch.lerp(linear, _lit(white, linear.shape[1], sensor.gamma, sampler), paper)
+        covered = torch.maximum(covered, paper)
+    linear = _under_any_light(linear, sensor.gamma, sampler)
+
     longest = np.minimum(typical_sides * recipe.most_blur_per_side, recipe.longest_blur)
-    lengths = longest * rng.random(count) ** 1.1 * (rng.random(count) > 0.08)
-    rolls = lengths * rng.normal(0, 0.5 / recipe.side, count)
-    if rng.random() >= ROLLING_SHARE:
-        rolls[:] = 0
-    blurred = record(expose(linear, camera_paths(lengths, rng), rolls, sampler)[view], gamma, sampler)
-    covered = torch.stack([paper for _, _, paper in layers]).amax(0)
-    return Scenes((blurred * 255).round() / 127.5 - 1, encoded(linear[view], gamma) * 2 - 1, covered, _squares(layers))
+    lengths = longest * rng.random(count) ** recipe.blur_exponent * (rng.random(count) > 0.08)
+    rolls = lengths * rng.normal(0, 0.5 / recipe.side, count) * (rng.random() < ROLLING_SHARE)
+    paths = camera_paths(lengths, rng)
+    smeared = expose(linear, paths, rolls, sampler)[view]
+    blurred = torch.cat([sensor.record(smeared) for _ in range(recipe.exposures)])
+    return MarkerScenes(
+        (blurred * 255).round() / 127.5 - 1,
+        (sensor.ideal(linear[view]) * 2 - 1).repeat(recipe.exposures, 1, 1, 1),
+        covered[view].repeat(recipe.exposures, 1, 1, 1),
+        stock.squares(sheets, placements, recipe.side),
+        prints[:, :1],
+        paths,
+    )
 
 
-def _rotation(angle: float) -> Array:
-    return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-
-
-def _placement(sheet: Sheet, typical_side: float, side: int, rng: np.random.Generator) -> Array:
-    """The homography from the sheet's texels to the scene's pixels."""
-    squash = 1 - 0.7 * rng.random() ** 2.2
-    axis = _rotation(rng.uniform(0, np.pi))
-    spin = _rotation(rng.normal(0, 0.15) if rng.random() < 0.5 else rng.uniform(0, 2 * np.pi))
-    scale = typical_side * np.exp(rng.normal(0, 0.2)) / sheet.marker_texels / np.sqrt(squash)
-    tilted = np.eye(3)
-    centred = np.eye(3)
-    placed = np.eye(3)
-    tilted[:2, :2] = axis @ np.diag([squash, 1]) @ axis.T @ spin * scale
-    tilted[2, :2] = axis[:, 0] @ spin * np.sqrt(1 - squash**2) * rng.uniform(-1, 1) * min(scale / 300, 0.007)
-    centred[:2, 2] = -TEXELS / 2
-    placed[:2, 2] = rng.uniform(0.1, 0.9, 2) * side
-    return placed @ tilted @ centred
+def _placements(texel_sides: Array, side: int, rng: np.random.Generator) -> Array:
+    """The homographies from the sheets' texels to the scenes' pixels."""
+    shape = texel_sides.shape
+    squash = 1 - 0.7 * rng.random(shape) ** 2.2
+    axis = warping.rotations(rng.uniform(0, np.pi, shape))
+    is_upright = rng.random(shape) < 0.5
+    spin = warping.rotations(np.where(is_upright, rng.normal(0, 0.15, shape), rng.uniform(0, 2 * np.pi, shape)))
+    scale = texel_sides / np.sqrt(squash)
+    along_axis = axis.swapaxes(-1, -2) @ spin
+    stretch = np.stack([squash * scale, scale], -1)[..., None]
+    depth_slope = np.sqrt(1 - squash**2) * rng.uniform(-1, 1, shape) * np.minimum(scale / 300, 0.007)
+    centres = rng.uniform(0.1, 0.9, (*shape, 2)) * side
+    return warping.about(
+        TEXELS / 2, axis @ (stretch * along_axis), centres, along_axis[..., 0, :] * depth_slope[..., None]
+    )
 
 
 def _projected(
-    sheets: list[Sheet], placements: list[Array], canvas: int, margin: int, sampler: Sampler
-) -> tuple[Tensor, Tensor]:
-    """Each sheet's whiteness and coverage in its scene, with edges one pixel soft."""
-    textures = []
-    texel_sides = []
-    for sheet, placement in zip(sheets, placements, strict=True):
-        texel = float(side_of(transformed(placement, TEXELS / 2 + np.array([[0, 0], [1, 0], [1, 1], [0, 1]]))))
-        texture = np.dstack([sheet.white, sheet.paper])
-        textures.append(cv2.GaussianBlur(texture, (0, 0), 0.3 / texel) if texel < 1 else texture)
-        texel_sides.append(max(texel, 1))
-    axis = torch.arange(canvas, device=sampler.device) - margin
-    inverse = sampler.tensor(np.linalg.inv(placements))[..., None, None]
-    rays = inverse[:, :, 0] * axis + (inverse[:, :, 1] * axis[:, None] + inverse[:, :, 2])
-    texels = (rays[:, :2] / rays[:, 2:].clamp(min=1e-3)).clamp(0, TEXELS)
-    seam = texels.round()
-    texels = seam + ((texels - seam) * sampler.tensor(np.array(texel_sides))[:, None, None, None]).clamp(-0.5, 0.5)
-    grid = (texels * (2 / TEXELS) - 1).permute(0, 2, 3, 1)
-    sampled = F.grid_sample(sampler.tensor(np.stack(textures).transpose(0, 3, 1, 2)), grid, align_corners=False)
-    return sampled[:, :1], sampled[:, 1:]
+    prints: Tensor, placements: Array, texel_sides: Array, canvas: int, margin: int, sampler: Sampler
+) -> Tensor:
+    pixels_per_texel = sampler.tensor(texel_sides)[:, None, None, None]
+    prints = gaussian(prints, torch.where(pixels_per_texel < 1, 0.3 / pixels_per_texel, 0.1))  # against aliasing
+    to_scene = np.array([[1, 0, -margin], [0, 1, -margin], [0, 0, 1]])
+    texels = warping.places(sampler.tensor(np.linalg.inv(placements) @ to_scene), canvas)
+    seen = warping.magnified(prints, texels, pixels_per_texel.clamp(min=1))
+    return seen * ((texels > 0) & (texels < TEXELS)).all(1, keepdim=True)
 
 
 def _lit(white: Tensor, channels: int, gamma: Tensor, sampler: Sampler) -> Tensor:
@@ -130,26 +133,13 @@ def _lit(white: Tensor, channels: int, gamma: Tensor, sampler: Sampler) -> Tenso
     ink = torch.where(
         sampler.chance(0.12, count), sampler.uniform(0.03, 0.7, count, channels), sampler.uniform(0.03, 0.45, count)
     )
-    return light * (ink**gamma + white * (1 - ink**gamma))
+    return light * torch.lerp(ink**gamma, torch.ones_like(ink), white)
 
 
-def _squares(layers: list[tuple[list[Sheet], list[Array], Tensor]]) -> list[Square]:
-    squares = []
-    above = np.zeros(layers[0][2][:, 0].shape, np.float32)
-    side = above.shape[-1]
-    for sheets, placements, paper in reversed(layers):
-        for scene, (sheet, placement) in enumerate(zip(sheets, placements, strict=True)):
-            if not sheet.squares:
-                continue
-            quads = transformed(placement, np.array([quad for quad, _ in sheet.squares]))
-            probes = np.concatenate([quads, (quads + quads.mean(1, keepdims=True)) / 2], 1).round().astype(int)
-            seen = probes.clip(0, side - 1)
-            hidden = np.maximum(above[scene, seen[..., 1], seen[..., 0]], (seen != probes).any(2)).mean(1)
-            weight = len(quads) ** -0.6
-            squares += [
-                Square(scene, quad, pattern, share, weight)
-                for quad, (_, pattern), share in zip(quads, sheet.squares, hidden, strict=True)
-                if share < 1
-            ]
-        above = np.maximum(above, paper[:, 0].cpu().numpy())
-    return squares
+def _under_any_light(linear: Tensor, gamma: Tensor, sampler: Sampler) -> Tensor:
+    """Grey, dim or overexposed. What a photo has clipped may have been much brighter, and then leaves streaks."""
+    count = len(linear)
+    linear = torch.where(sampler.chance(0.3, count), linear.mean(1, keepdim=True), linear)
+    glare = sampler.chance(0.25, count) * sampler.uniform(0, 2, count)
+    linear = linear * (1 + glare * (5 * linear - 4).clamp(0, 1))
+    return linear * torch.where(sampler.chance(0.35, count), sampler.log_uniform(0.15, 1.8, count), 1.0) ** gamma

@@ -9,8 +9,7 @@ from itertools import product
 import numpy as np
 
 from ghost_deblur_ros.core.frame import Array
-from ghost_deblur_ros.core.geometry import UNIT_SQUARE
-from ghost_deblur_ros.markers.families import family
+from ghost_deblur_ros.markers.families import Family, family
 from ghost_deblur_ros.markers.libapriltag import APRILGRID
 
 TEXELS = 112
@@ -32,28 +31,32 @@ LAYOUT_SHARES = {
 @dataclass
 class Sheet:
     marker_texels: int
-    white: Array = field(default_factory=lambda: np.ones((TEXELS, TEXELS), np.float32))
-    paper: Array = field(default_factory=lambda: np.zeros((TEXELS, TEXELS), np.float32))
-    squares: list[tuple[Array, Array | None]] = field(default_factory=list)  # quad; pattern, or None for a decoy
+    white: Array = field(default_factory=lambda: np.ones((TEXELS, TEXELS), np.float16))
+    paper: Array = field(default_factory=lambda: np.zeros((TEXELS, TEXELS), bool))
+    bits: Array = field(default_factory=lambda: np.zeros((TEXELS, TEXELS), np.int16))  # payload cells, numbered from 1
+    squares: list[tuple[int, int, int, bool]] = field(default_factory=list)  # left, top, side; whether it is a marker
 
     def box(self, left: int, top: int, width: int, height: int) -> tuple[slice, slice]:
         """Positions count from the middle of the sheet."""
         left, top = left + TEXELS // 2, top + TEXELS // 2
         return slice(max(top, 1), min(top + height, TEXELS - 1)), slice(max(left, 1), min(left + width, TEXELS - 1))
 
-    def note(self, left: int, top: int, side: int, pattern: Array | None) -> None:
-        self.squares.append((UNIT_SQUARE * side + (left + TEXELS // 2, top + TEXELS // 2), pattern))
+    def note(self, left: int, top: int, side: int, is_marker: bool) -> None:
+        self.squares.append((left + TEXELS // 2, top + TEXELS // 2, side, is_marker))
+
+    def draw_marker(self, layout: Family, left: int, top: int, rng: np.random.Generator) -> None:
+        """Its payload stays open."""
+        side = layout.cells * PER_CELL
+        pattern = np.where(layout.free, rng.random() < 0.6, layout.blank)
+        numbers = np.zeros(pattern.shape, int)
+        numbers[layout.bit_cells] = self.bits.max() + 1 + np.arange(layout.codes.shape[1])
+        for texture, cells in ((self.white, pattern), (self.bits, numbers)):
+            texture[self.box(left, top, side, side)] = cells.repeat(PER_CELL, 0).repeat(PER_CELL, 1)
+        self.note(left, top, side, is_marker=True)
 
 
 def random_sheet(rng: np.random.Generator) -> Sheet:
     return _decoys(rng) if rng.random() < 0.2 else _markers(rng)
-
-
-def _random_pattern(name: str, rng: np.random.Generator) -> Array:
-    layout = family(name)
-    pattern = layout.with_payload(rng.random(layout.codes.shape[1]) < 0.5)
-    pattern[layout.free] = rng.random() < 0.6
-    return pattern
 
 
 def _markers(rng: np.random.Generator) -> Sheet:
@@ -85,7 +88,7 @@ def _markers(rng: np.random.Generator) -> Sheet:
         x, y = left + column * pitch, top + row * pitch
         if style == "charuco" and (row + column) % 2:
             sheet.white[sheet.box(x - gap // 2, y - gap // 2, pitch, pitch)] = 0
-            sheet.note(x - gap // 2, y - gap // 2, pitch, None)
+            sheet.note(x - gap // 2, y - gap // 2, pitch, is_marker=False)
             continue
         if style == "aprilgrid":
             for corner in product((x - gap, x + side), (y - gap, y + side)):
@@ -93,9 +96,7 @@ def _markers(rng: np.random.Generator) -> Sheet:
         if style == "tiles" and gap > 4:
             sheet.paper[sheet.box(x - gap, y + side + 2, pitch + gap, gap - 4)] = 0
             sheet.paper[sheet.box(x + side + 2, y - gap, gap - 4, pitch + gap)] = 0
-        pattern = _random_pattern(name, rng)
-        sheet.white[sheet.box(x, y, side, side)] = pattern.repeat(PER_CELL, 0).repeat(PER_CELL, 1)
-        sheet.note(x, y, side, pattern)
+        sheet.draw_marker(family(name), x, y, rng)
     return sheet
 
 
@@ -124,5 +125,5 @@ def _decoys(rng: np.random.Generator) -> Sheet:
             for _ in range(rng.integers(0, 5)):
                 stroke = rng.permutation([1, int(rng.integers(3, side // 2))])
                 sheet.white[sheet.box(*(rng.integers(2, side // 2, 2) + np.array([x, y])), *stroke)] = 1
-        sheet.note(x, y, side, None)
+        sheet.note(x, y, side, is_marker=False)
     return sheet

@@ -28,4 +28,6 @@ class Discriminator(nn.Module):
 
 
 def relativistic_least_squares(real: Tensor, fake: Tensor) -> Tensor:
+    real = real.float()
+    fake = fake.float()
     return ((real - fake.mean() - 1).square().mean() + (fake - real.mean() + 1).square().mean()) / 2

@@ -10,42 +10,49 @@ import torch
 from torch import Tensor
 
 from ghost_deblur_ros.deblur.checkpoint import ARCHITECTURES, find_checkpoint
-from ghost_deblur_ros.deblur.cpu_engine import CpuNetwork
+from ghost_deblur_ros.deblur.networks import load_network
 from ghost_deblur_ros.io.pairs import find_pairs
 from ghost_deblur_ros.io.pictures import pictures_in, read_picture
 from ghost_deblur_ros.tools.synthesis.backgrounds import background_stock
+from ghost_deblur_ros.tools.synthesis.printed import sheet_stock
 from ghost_deblur_ros.tools.synthesis.sampler import Sampler
-from ghost_deblur_ros.tools.synthesis.scenes import Scenes, make_scenes
+from ghost_deblur_ros.tools.synthesis.scenes import NATURAL_FRAMES, RECIPES, Recipe, Scenes, make_scenes
 from ghost_deblur_ros.tools.synthesis.views import whole_pictures
 from ghost_deblur_ros.tools.training import finder_task, restorer_task
 from ghost_deblur_ros.tools.training.pairs import pair_scenes, photo_scenes
 from ghost_deblur_ros.tools.training.settings import TrainingSettings
 from ghost_deblur_ros.tools.training.zoom_task import ZoomTask
 
+SHEETS = 2000
 INTERLEAVED = 6  # batches whose views take turns, so that no two steps in a row see the same scenes
 
 
-def _task(role: str, settings: TrainingSettings) -> Any:
-    """Has a `RECIPE` for scenes, and makes `examples` of them."""
+def _task(role: str, settings: TrainingSettings, device: torch.device) -> Any:
+    """Makes `examples` of scenes."""
     if role == "restorer":
         return restorer_task
     if role == "finder":
         return finder_task
-    teacher = CpuNetwork(find_checkpoint(settings.teacher, "zoom")) if settings.teacher else None
-    # The cheap network is the one that has to turn the finder's false places away.
-    return ZoomTask(role, teacher, CpuNetwork(find_checkpoint("finder")) if role == "zoom_lite" else None)
+    teacher = load_network(find_checkpoint(settings.teacher, "zoom")).to(device) if settings.teacher else None
+    return ZoomTask(role, device, teacher)
+
+
+def _recipe(role: str, settings: TrainingSettings) -> Recipe:
+    if role != "restorer":
+        return RECIPES[role]
+    recipe = NATURAL_FRAMES if settings.scenes == "natural" else RECIPES[role]
+    exposures = 2 if settings.loss.consistency_weight else 1
+    return replace(recipe, side=settings.side, longest_blur=settings.longest_blur, exposures=exposures)
 
 
 class Examples:
     def __init__(self, settings: TrainingSettings, rank: int, device: torch.device) -> None:
         traits = ARCHITECTURES[settings.architecture]
-        self.task = _task(traits.role, settings)
+        self.task = _task(traits.role, settings, device)
         self._settings = settings
         self._rank = rank
         self._device = device
-        self._recipe = self.task.RECIPE
-        if traits.role == "restorer":
-            self._recipe = replace(self._recipe, side=settings.side, longest_blur=settings.longest_blur)
+        self._recipe = _recipe(traits.role, settings)
         self._pairs = find_pairs(Path(settings.pairs).expanduser()) if settings.pairs else []
         files = pictures_in(Path(settings.photos).expanduser()) if settings.photos else []
         photos = map(read_picture, files)
@@ -53,7 +60,7 @@ class Examples:
         if settings.scenes == "photos":
             self._photos = whole_pictures(photos, generated, settings.side)
         else:
-            self._stock = background_stock(photos, generated, traits.channels).to(device)
+            self._stock = background_stock(photos, generated, colour=traits.role == "restorer").to(device)
         self.description = f"{len(files)} photos and {generated} generated pictures"
         if self._pairs:
             self.description += f", with {len(self._pairs)} real pairs"
@@ -79,4 +86,5 @@ class Examples:
             return pair_scenes(self._pairs, settings.batch, settings.side, sampler)
         if settings.scenes == "photos":
             return photo_scenes(self._photos, settings.batch, settings.side, settings.longest_blur, sampler)
-        return make_scenes(self._stock, settings.batch, self._recipe, sampler)
+        count = settings.batch // self._recipe.exposures
+        return make_scenes(self._stock, sheet_stock(SHEETS, self._device), count, self._recipe, sampler)

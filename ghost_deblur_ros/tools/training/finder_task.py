@@ -8,50 +8,58 @@ from torch import Tensor
 from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.core.geometry import side_of
 from ghost_deblur_ros.markers import quad_encoding
+from ghost_deblur_ros.markers.quad_encoding import STRIDE
+from ghost_deblur_ros.tools.synthesis.printed import Squares
 from ghost_deblur_ros.tools.synthesis.sampler import Sampler
-from ghost_deblur_ros.tools.synthesis.scenes import SMALL_MARKERS, Scenes, Square
+from ghost_deblur_ros.tools.synthesis.scenes import MarkerScenes
 
-RECIPE = SMALL_MARKERS
 MARKER_WEIGHT = 3.0  # a missed place loses a marker; a wrong one costs only a crop
+FAR_AWAY = 1e4  # cells
 
 
-def examples(scenes: Scenes, view: int, sampler: Sampler) -> tuple[Tensor, ...]:
+def as_the_finder_sees(images: Tensor) -> Tensor:
+    table = torch.from_numpy(quad_encoding.LOG_BRIGHTNESS).to(images.device, non_blocking=True).float()
+    return (table[((images + 1) * 127.5).round().long()] - 128) / 127.5
+
+
+def examples(scenes: MarkerScenes, view: int, sampler: Sampler) -> tuple[Tensor, ...]:
     """Each view of the same scenes is mirrored another way."""
-    images = scenes.blurred
-    side = scenes.blurred.shape[-1]
-    markers: list[list[Square]] = [[] for _ in images]
-    for square in scenes.squares:
-        if square.pattern is not None:
-            markers[square.scene].append(square)
+    count, _, _, side = scenes.blurred.shape
+    markers = scenes.squares[scenes.squares.is_marker]
     flipped = np.array([view & 1, view & 2], bool)
-    images = images.flip([axis for axis, flip in zip((3, 2), flipped, strict=True) if flip])
-    images = images.mT if view & 4 else images
-    targets = sampler.tensor(np.stack([_target(each, flipped, bool(view & 4), side) for each in markers]))
-    brightness = sampler.tensor(quad_encoding.LOG_BRIGHTNESS)[((images + 1) * 127.5).round().long()]
-    return (brightness - 128) / 127.5, targets
+    images = scenes.blurred.flip([axis for axis, flip in zip((3, 2), flipped, strict=True) if flip])
+    quads = np.where(flipped, side - 1 - markers.quads, markers.quads)
+    if view & 4:
+        images = images.mT
+        quads = quads[..., ::-1]
+    return as_the_finder_sees(images), _targets(sampler.tensor(_by_scene(markers, quads, count)), side, sampler)
 
 
-def _target(markers: list[Square], flipped: Array, transposed: bool, side: int) -> Array:
-    """(9, cells, cells): is a marker's middle; counts at all; the marker's code."""
-    cells = side // quad_encoding.STRIDE
-    target = np.zeros((cells * cells, 9))
-    target[:, 1] = 1
-    if markers:
-        origins = quad_encoding.cell_centres(*np.divmod(np.arange(cells * cells), cells))
-        quads = np.array([marker.quad for marker in markers])
-        quads = np.where(flipped, side - 1 - quads, quads)[..., :: -1 if transposed else 1]
-        sides = side_of(quads)
-        offsets = origins[:, None] - quads.mean(1)
-        distances = np.linalg.norm(offsets, axis=2)
-        nearest = distances.argmin(1)
-        rows = np.arange(len(origins))
-        reach = distances[rows, nearest] / sides[nearest]
-        in_cell = np.abs(offsets[rows, nearest]).max(1) < 4.5
-        wanted = (sides <= quad_encoding.LARGEST_SIDE) & (np.array([marker.hidden for marker in markers]) < 0.2)
-        target[:, 0] = wanted[nearest] & (in_cell | (reach < 0.25))
-        target[:, 1] = np.maximum(target[:, 0], ~in_cell & (reach > 0.45))
-        target[:, 2:] = quad_encoding.encode(quads[nearest], origins)
-    return target.T.reshape(9, cells, cells)
+def _by_scene(markers: Squares, quads: Array, count: int) -> Array:
+    """(count, most markers, 9): a marker's code from the origin, its side in cells, and whether it is wanted."""
+    sides = side_of(quads)
+    is_wanted = (sides <= quad_encoding.LARGEST_SIDE) & (markers.hidden < 0.2)
+    rows = np.column_stack([quad_encoding.encode(quads, np.zeros(2)), sides / STRIDE, is_wanted])
+    order = np.argsort(markers.scenes, kind="stable")
+    scenes = markers.scenes[order]
+    slots = np.arange(len(scenes)) - np.searchsorted(scenes, scenes)
+    table = np.tile([FAR_AWAY, FAR_AWAY, 0, 0, 0, 0, 0, 1, 0], (count, slots.max(initial=0) + 1, 1))
+    table[scenes, slots] = rows[order]
+    return table
+
+
+def _targets(markers: Tensor, side: int, sampler: Sampler) -> Tensor:
+    """(n, 9, cells, cells): is a marker's middle; counts at all; the nearest marker's code."""
+    cells = side // STRIDE
+    origins = sampler.tensor(quad_encoding.cell_centres(*np.divmod(np.arange(cells * cells), cells)) / STRIDE)
+    distances, nearest = (markers[:, None, :, :2] - origins[:, None]).norm(dim=3).min(2)
+    centres, shapes, sides, is_wanted = markers.take_along_dim(nearest[..., None], 1).split([2, 5, 1, 1], 2)
+    offsets = centres - origins
+    reach = distances[..., None] / sides
+    in_cell = offsets.abs().amax(2, keepdim=True) < 0.5 + 0.5 / STRIDE
+    is_middle = (is_wanted > 0) & (in_cell | (reach < 0.25))
+    counts = is_middle | (~in_cell & (reach > 0.45))
+    return torch.cat([is_middle, counts, offsets, shapes], 2).mT.unflatten(2, (cells, cells))
 
 
 def loss(output: Tensor, target: Tensor) -> Tensor:

@@ -22,18 +22,18 @@ class Learner:
         betas, decay = ((0.9, 0.999), 0.0) if self._is_plain else ((0.9, 0.98), 0.02)
         self._optimiser = torch.optim.AdamW(network.parameters(), betas=betas, weight_decay=decay, fused=True)
 
-    def descend(self, loss: Tensor, step: int) -> None:
-        self._optimiser.param_groups[0]["lr"] = self.rate_at(step)
+    def descend(self, loss: Tensor, step: int, minutes: float) -> None:
+        self._optimiser.param_groups[0]["lr"] = self.rate_at(step, minutes)
         self._optimiser.zero_grad()
         loss.backward()
         if not self._is_plain:
             nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
         self._optimiser.step()
 
-    def rate_at(self, step: int) -> float:
+    def rate_at(self, step: int, minutes: float = 0.0) -> float:
         settings = self._settings
         warm_up = 1 if self._is_plain else (step + 1) / min(WARM_UP_STEPS, settings.steps / 10)
-        decay = (1 - step / settings.steps) / (1 - settings.decay_from)
+        decay = max(1 - settings.progress(step, minutes), 0) / (1 - settings.decay_from)
         return settings.final_rate + (settings.learning_rate - settings.final_rate) * min(warm_up, 1, decay)
 
     def state(self) -> dict[str, Any]:

@@ -28,7 +28,7 @@ def photo_scenes(photos: list[Array], count: int, side: int, longest_blur: float
 
 def _scenes(patches: list[Array], sampler: Sampler) -> Scenes:
     blurred, sharp = (sampler.tensor(np.stack(patches)[..., ::-1]).permute(1, 0, 4, 2, 3) / 127.5 - 1).unbind()
-    return Scenes(blurred, sharp, torch.zeros_like(sharp[:, :1]), [])
+    return Scenes(blurred, sharp, torch.zeros_like(sharp[:, :1]))
 
 
 def _patch(pair: tuple[Path, Path], side: int, rng: np.random.Generator) -> Array:

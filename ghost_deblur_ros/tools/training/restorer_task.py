@@ -7,11 +7,10 @@ from torch import Tensor, nn
 from ghost_deblur_ros.core.errors import InputError
 from ghost_deblur_ros.deblur.networks.agg import trained_window
 from ghost_deblur_ros.tools.synthesis.sampler import Sampler
-from ghost_deblur_ros.tools.synthesis.scenes import WHOLE_FRAMES, Scenes
+from ghost_deblur_ros.tools.synthesis.scenes import Scenes
 from ghost_deblur_ros.tools.training.backbones import standardised, timm_model
 from ghost_deblur_ros.tools.training.settings import TrainingSettings
 
-RECIPE = WHOLE_FRAMES
 MARKER_WEIGHT = 4.0
 
 
@@ -39,8 +38,10 @@ class ContentLoss(nn.Module):
             self._pixel_loss(*output_sharp_paper) if self._has_window else 0
         )
         loss = self._settings.pixel_weight * loss
+        if self._settings.consistency_weight:
+            loss = loss + self._settings.consistency_weight * F.l1_loss(*output.chunk(2))
         if self.features:
-            seen, wanted = (self.features(standardised((each + 1) / 2)) for each in (output, sharp))
+            seen, wanted = (self.features(standardised((each + 1) / 2)).float() for each in (output, sharp))
             loss = loss + self._settings.perceptual_weight * F.mse_loss(seen, wanted)
         return loss
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ghost_deblur_ros.core.declaration import setting
 from ghost_deblur_ros.core.errors import InputError
-from ghost_deblur_ros.deblur.checkpoint import SHIPPED
+from ghost_deblur_ros.deblur.checkpoint import ARCHITECTURES, SHIPPED
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,9 @@ class LossSettings:
         choices=("markers", "l1", "mse", "psnr"),
     )
     pixel_weight: float = setting(1.0, "Weight of the pixel loss.", within=(0, 1e3))
+    consistency_weight: float = setting(
+        0.0, "Weight of the difference between the results for two noisy exposures of a scene.", within=(0, 1e3)
+    )
     perceptual_weight: float = setting(0.0, "Weight of the squared error of VGG's conv3_3 features.", within=(0, 1e3))
     vgg: str = setting("vgg19.tv_in1k", "Any VGG of timm, which downloads it.")
     adversarial_weight: float = setting(0.0, "Weight of the relativistic least-squares loss.", within=(0, 1e3))
@@ -34,8 +37,8 @@ class TrainingSettings:
     teacher: str = setting("", "Weights of a `zoom` to distil `zoom_lite` from.")
     scenes: str = setting(
         "markers",
-        "`markers` pastes them on the photos; `photos` blurs the photos as they are.",
-        choices=("markers", "photos"),
+        "`markers` pastes many on the photos, and `natural` few. `photos` blurs them as AGG-DeblurGAN's paper does.",
+        choices=("markers", "natural", "photos"),
     )
     side: int = setting(256, "Of a restorer's examples.", unit="px", within=(64, 2048), multiple_of=32)
     longest_blur: float = setting(48.0, "In a restorer's examples.", unit="px", within=(5, 500))
@@ -44,6 +47,9 @@ class TrainingSettings:
     pairs: str = setting("", "A folder of real pairs, with `blur` and `sharp` folders at any depth; restorers only.")
     pairs_share: float = setting(0.5, "Share of batches that come from `pairs`.", within=(0, 1))
     steps: int = setting(10_000, "Optimiser steps.", within=(1, 1e9))
+    minutes: float = setting(
+        0.0, "If set, the run also ends after so long, and its schedule follows the clock.", within=(0, 1e6)
+    )
     batch: int = setting(32, "Examples per step, in each process.", within=(1, 4096))
     views: int = setting(4, "Steps that each synthesised batch serves, mirrored or cropped anew.", within=(1, 8))
     optimiser: str = setting(
@@ -63,10 +69,16 @@ class TrainingSettings:
     loss: LossSettings = LossSettings()
     agg: AggSettings = AggSettings()
 
+    def progress(self, step: int, minutes: float) -> float:
+        """From 0 to 1."""
+        return max(step / self.steps, minutes / self.minutes if self.minutes else 0)
+
     def __post_init__(self) -> None:
         if self.teacher and self.architecture != "zoom_lite":
             raise InputError(f"only zoom_lite learns from a teacher, not '{self.architecture}'")
-        if self.architecture in ("zoom", "zoom_lite", "finder") and (
+        if self.loss.consistency_weight and (self.pairs or self.scenes == "photos" or self.batch % 2):
+            raise InputError("loss.consistency_weight needs an even batch, no pairs, and scenes other than `photos`")
+        if ARCHITECTURES[self.architecture].role != "restorer" and (
             self.pairs or self.scenes != "markers" or self.loss != LossSettings()
         ):
             raise InputError(

@@ -2,9 +2,11 @@
 
 import json
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -29,7 +31,7 @@ from ghost_deblur_ros.tools.training.runs import check_same, values_of
 from ghost_deblur_ros.tools.training.settings import TrainingSettings
 from ghost_deblur_ros.tools.training.validation import markers_recovered
 
-FREE_ON_RESUME = {"steps", "device", "precision", "save_every", "validation_frames", "photos", "pairs"}
+FREE_ON_RESUME = {"steps", "minutes", "device", "precision", "save_every", "validation_frames", "photos", "pairs"}
 CALIBRATION_BATCHES = 4
 
 
@@ -43,6 +45,8 @@ def train(settings: TrainingSettings, folder: Path) -> Path:
 
 class Trainer:
     def __init__(self, settings: TrainingSettings, folder: Path, rank: int, ranks: int, device: torch.device) -> None:
+        if settings.minutes and ranks > 1:
+            raise InputError("minutes cannot end several processes at the same step; set steps")
         self._settings = settings
         self._folder = folder
         self._rank = rank
@@ -56,6 +60,7 @@ class Trainer:
         self._generator = Learner(network, settings, device)
         self._adversary = Learner(Discriminator(), settings, device) if settings.loss.adversarial_weight else None
         self._step = 0
+        self._minutes = 0.0
         self._log = list[dict[str, float]]()
         if (folder / "state.pt").exists():
             self._resume()
@@ -66,29 +71,39 @@ class Trainer:
         settings = self._settings
         batches = self._examples.from_step(self._step)
         losses = []
+        start = time.monotonic() - 60 * self._minutes
         with tqdm(total=settings.steps, initial=self._step, unit="step", disable=True if self._rank else None) as bar:
-            while self._step < settings.steps:
+            while not self._is_done():
                 losses.append(self._learn(*next(batches)))
                 self._step += 1
+                self._minutes = (time.monotonic() - start) / 60
                 bar.update()
-                if self._step % settings.save_every == 0 or self._step == settings.steps:
+                if self._step % settings.save_every == 0 or self._is_done():
                     if self._rank == 0:
                         self._save(torch.stack(losses).mean().item())
                         bar.write(json.dumps(self._log[-1]))
                     losses.clear()
 
+    def _is_done(self) -> bool:
+        return self._settings.progress(self._step, self._minutes) >= 1
+
     def _learn(self, inputs: Tensor, *targets: Tensor) -> Tensor:
         settings = self._settings
         mixed = settings.precision == "mixed" or (settings.precision == "auto" and self._device.type == "cuda")
-        with torch.autocast(self._device.type, torch.bfloat16, mixed):
-            output = self._generator.shared(inputs.contiguous(memory_format=torch.channels_last))
-        loss = self._loss(output.float(), *targets)
+        autocast = partial(torch.autocast, self._device.type, torch.bfloat16, mixed)
+        with autocast():
+            output = self._generator.shared(inputs.contiguous(memory_format=torch.channels_last)).float()
+            loss = self._loss(output, *targets)
         if adversary := self._adversary:
-            restored, sharp = map(self._loss.finished_part, (output.float(), targets[0]))
+            restored, sharp = map(self._loss.finished_part, (output, targets[0]))
             adversary.network.requires_grad_(True)
-            adversary.descend(adversary.shared(sharp, restored.detach()), self._step)
-            loss = loss + settings.loss.adversarial_weight * adversary.network.requires_grad_(False)(restored, sharp)
-        self._generator.descend(loss, self._step)
+            with autocast():
+                own_loss = adversary.shared(sharp, restored.detach())
+            adversary.descend(own_loss, self._step, self._minutes)
+            adversary.network.requires_grad_(False)
+            with autocast():
+                loss = loss + settings.loss.adversarial_weight * adversary.network(restored, sharp)
+        self._generator.descend(loss, self._step, self._minutes)
         return loss.detach()
 
     def _save(self, loss: float) -> None:
@@ -103,10 +118,10 @@ class Trainer:
         save_network(network, self.weights_path, "; then ".join(filter(None, [self._ancestry, stage])))
         write_graph(find_checkpoint(self.weights_path), self._folder)
         validation = markers_recovered(self.weights_path, settings.validation_frames)
-        self._log.append({"step": self._step, "loss": round(loss, 5), **validation})
+        self._log.append({"step": self._step, "minutes": self._minutes, "loss": round(loss, 5), **validation})
         state = self._generator.state() | ({"adversary": self._adversary.state()} if self._adversary else {})
-        with atomic(self._folder / "state.pt") as partial:
-            torch.save({**state, "log": self._log, "settings": values_of(settings)}, partial)
+        with atomic(self._folder / "state.pt") as unfinished:
+            torch.save({**state, "log": self._log, "settings": values_of(settings)}, unfinished)
         write_text(self._folder / "log.jsonl", "".join(json.dumps(entry) + "\n" for entry in self._log))
 
     def _resume(self) -> None:
@@ -116,6 +131,7 @@ class Trainer:
         if self._adversary:
             self._adversary.resume(state["adversary"])
         self._step = state["log"][-1]["step"]
+        self._minutes = state["log"][-1].get("minutes", 0.0)
         self._log = state["log"]
 
 
