@@ -45,6 +45,7 @@ def inputs(tmp_path_factory, clip, flight):
     write_picture(folder / "leaves" / "1.jpg", background())
     shutil.copy(WEIGHTS / "swift.safetensors", folder / "mine.safetensors")
     (folder / "camera.yaml").write_text(CAMERA)
+    (folder / "site.yaml").write_text(next(each for each in blocks("yaml") if "bundles:" in each))
     (folder / "robot.yaml").write_text("tag_size: 0.16")
     assert run("synth", write_orchard(folder / "orchard", 2), "--out", folder / "my_pairs") == 0
     return folder
@@ -98,7 +99,8 @@ def check_leaf(options, printed):
 
 
 def check_tags(options, printed):
-    assert f"12 tags on {len(pypdfium2.PdfDocument(options.out))} pages" in printed
+    promised = re.search(r"on (\d+)(?: x (\d+))? pages", printed)
+    assert len(pypdfium2.PdfDocument(options.out)) == int(promised[1]) * int(promised[2] or 1) > 1
 
 
 def check_map(options, printed):

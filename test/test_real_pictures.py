@@ -41,3 +41,17 @@ def test_dropouts_in_real_footage_are_recovered(score):
 
 def test_no_id_is_wrong_where_the_stock_detectors_are(score):
     assert score["photos"]["false"] == score["footage"]["false"] == 0 < score["footage"]["stock_false"]
+
+
+def test_poses_hold_against_motion_capture(real_data, tmp_path):
+    whole = real_data / "sequences" / "aprilgrid"
+    frames = tmp_path / "mav0" / "cam0" / "data"
+    frames.mkdir(parents=True)
+    for part in ("mav0/mocap0", "camchain.yaml", "aprilgrid.yaml"):
+        (tmp_path / part).symlink_to(whole / part)
+    for frame in sorted((whole / "mav0" / "cam0" / "data").iterdir())[100:160]:
+        (frames / frame.name).symlink_to(frame)
+    program = f"{sys.executable} -m ghost_deblur_ros"
+    command = [sys.executable, SCORER.with_name("pose_score.py"), "mocap", tmp_path, "--program", program]
+    score = json.loads(subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()[-1])
+    assert score["tags_per_frame"] > 27 and score["median_mm"] < 1.6 and score["inside_pct"] > 90

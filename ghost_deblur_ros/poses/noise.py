@@ -1,4 +1,4 @@
-"""How far a marker's corners may be off. The figures are fitted to simulated flights; see docs/poses.md."""
+"""How far a marker's corners may be off. `rig_noise` scales these figures by the misfit; see docs/poses.md."""
 
 import math
 
@@ -11,8 +11,8 @@ from ghost_deblur_ros.markers.marker import Marker
 RAW_LEAST = 0.05
 RAW_PER_EDGE_WIDTH = 0.025
 RAW_SIZE_PER_EDGE_WIDTH = 0.07
-SADDLE_LEAST = 0.03
-SADDLE_FACTOR = 2.0
+SADDLE_LEAST = 0.03  # of an AprilGrid's corners
+SADDLE_FACTOR = 2.0  # over the error that their fit claims
 ZOOM_LEAST = 0.0022  # in marker sides
 ZOOM_PER_SOFTNESS = 1.6
 ZOOM_PER_SMEAR = 0.034

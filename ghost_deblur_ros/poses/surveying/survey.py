@@ -92,10 +92,10 @@ def _ids(keys: Collection[TagKey]) -> str:
 def _spread(views: list[View]) -> list[View]:
     """An even sample, and then whatever it takes to keep every pair of tags that was seen together."""
     step = -(-len(views) // MOST_VIEWS)
-    chosen = views[::step]
-    links = {pair for view in chosen for pair in combinations(sorted(view), 2)}
-    for view in views:
+    chosen = set(range(0, len(views), step))
+    links = {pair for view in views[::step] for pair in combinations(sorted(view), 2)}
+    for number, view in enumerate(views):
         if not links.issuperset(pairs := list(combinations(sorted(view), 2))):
-            chosen.append(view)
+            chosen.add(number)
             links.update(pairs)
-    return chosen
+    return [views[number] for number in sorted(chosen)]
