@@ -102,13 +102,10 @@ def marker_detector(settings: Settings) -> MarkerDetector:
 
 
 def second_look_networks(settings: SecondLookSettings) -> SecondLookNetworks:
-    def network(weights: str, role: str) -> CpuNetwork:
-        # The stock detector runs beside them, and small batches gain little from more threads.
-        return CpuNetwork(find_checkpoint(weights, role), threads=max(usable_cores() // 2, 1))
-
-    return SecondLookNetworks(
-        network(settings.finder, "finder"), network(settings.zoom, "zoom"), network(settings.zoom_lite, "zoom_lite")
-    )
+    # The stock detector runs beside them, and small batches gain little from more threads.
+    threads = max(usable_cores() // 2, 1)
+    checkpoints = {role: find_checkpoint(getattr(settings, role), role) for role in SecondLookNetworks.ROLES}
+    return SecondLookNetworks(**{role: CpuNetwork(each, threads=threads) for role, each in checkpoints.items()})
 
 
 def configured_camera(settings: Settings, topic: str = "") -> Camera | None:

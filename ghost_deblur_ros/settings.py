@@ -15,7 +15,7 @@ SMALLEST_TAG = 0.001
 LARGEST_TAG = 100.0
 PATH_SETTINGS = (
     *("model", "gate.model", "citrus.model", "leaf.model"),
-    *("second_look.zoom", "second_look.zoom_lite", "second_look.finder"),
+    *("second_look.zoom", "second_look.zoom_lite", "second_look.zoom_heavy", "second_look.finder"),
     *("camera.calibration", "map.file"),
 )
 
@@ -97,6 +97,7 @@ class SecondLookSettings:
     )
     zoom: str = setting("zoom", "Weights of the network that restores crops.")
     zoom_lite: str = setting("zoom_lite", "Weights of the cheaper one, for when a deadline is short.")
+    zoom_heavy: str = setting("zoom_heavy", "Weights of the one for blur as long as the marker.")
     finder: str = setting("finder", "Weights of the network that proposes places.")
 
 

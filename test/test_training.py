@@ -19,12 +19,12 @@ from ghost_deblur_ros.deblur.checkpoint import find_checkpoint
 from ghost_deblur_ros.deblur.networks import NETWORKS, load_network
 from ghost_deblur_ros.deblur.networks.blocks import Residual
 from ghost_deblur_ros.markers import quad_encoding
-from ghost_deblur_ros.markers.cells import cell_means
-from ghost_deblur_ros.tools.synthesis.backgrounds import background_stock
+from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.tools.synthesis.blur import camera_paths, expose
+from ghost_deblur_ros.tools.synthesis.printed import sheet_stock
 from ghost_deblur_ros.tools.synthesis.sampler import Sampler
-from ghost_deblur_ros.tools.synthesis.scenes import WHOLE_FRAMES, make_scenes
 from ghost_deblur_ros.tools.training.examples import Examples
+from ghost_deblur_ros.tools.training.learner import Learner
 from ghost_deblur_ros.tools.training.restorer_task import ContentLoss
 from ghost_deblur_ros.tools.training.settings import TrainingSettings
 from ghost_deblur_ros.tools.training.trainer import Trainer, train
@@ -32,12 +32,12 @@ from ghost_deblur_ros.tools.training.trainer import Trainer, train
 QUICK = TrainingSettings("finder", generated_backgrounds=2, steps=8, batch=4, save_every=4, validation_frames=0)
 
 
-@pytest.mark.parametrize("architecture", ["swift", "zoom", "zoom_lite", "finder"])
+@pytest.mark.parametrize("architecture", ["swift", "zoom", "zoom_lite", "zoom_heavy", "finder"])
 def test_training_lowers_the_error_on_unseen_examples(tmp_path, architecture):
     settings = replace(
         QUICK,
         architecture=architecture,
-        start_from="zoom" if architecture == "zoom_lite" else "",
+        start_from="zoom" if architecture.startswith("zoom_") else "",
         teacher="zoom" if architecture == "zoom_lite" else "",
         steps=40,
         save_every=40,
@@ -119,14 +119,48 @@ def test_two_ranks_under_torchrun(tmp_path):
     assert "12 patches" in find_checkpoint(tmp_path / "finder.safetensors").lineage
 
 
-def test_synthetic_labels_match_their_pixels():
-    scenes = make_scenes(background_stock([], 1, 3), 6, WHOLE_FRAMES, Sampler(0))
-    clear = [each for each in scenes.squares if each.pattern is not None and each.hidden == 0]
-    agreement = []
-    for each in clear:
-        cells = cell_means([scenes.sharp[each.scene, 1].numpy().copy()], each.quad[None], len(each.pattern))
-        agreement.append(np.corrcoef(cells.ravel(), each.pattern.ravel())[0, 1])
-    assert len(clear) > 5 and np.median(agreement) > 0.97
+def first_batch(**changes):
+    settings = replace(QUICK, batch=24, **changes)
+    return next(Examples(settings, 0, torch.device("cpu")).from_step(0))
+
+
+def test_a_crops_target_is_what_the_shipped_network_reads_in_it():
+    crops, targets = first_batch(architecture="zoom")
+    with torch.no_grad():
+        white = load_network(find_checkpoint("zoom"))(crops)[:, 0] > 0
+    on_marker = targets[:, 1] == 1
+    agreement = [(a == (b > 0.5))[on].float().mean() for a, b, on in zip(white, targets[:, 0], on_marker, strict=True)]
+    assert np.nanmedian(agreement) > 0.9 and 1 < np.isnan(agreement).sum() < 12  # the others hold no marker
+
+
+def test_the_deconvolved_view_is_nearer_the_target():
+    crops, targets = first_batch(architecture="zoom_heavy")
+    likeness = [
+        [np.corrcoef(view[inside == 1], white[inside == 1])[0, 1] for view in views]
+        for views, (white, inside) in zip(crops, targets, strict=True)
+        if inside.any()
+    ]
+    raw, deconvolved = np.median(likeness, 0)
+    assert deconvolved > raw + 0.1
+
+
+def test_each_print_of_a_sheet_has_new_payloads():
+    stock, sampler = sheet_stock(20, torch.device("cpu")), Sampler(0)
+    first, second = (stock.printed(np.arange(1, 21), sampler) for _ in range(2))
+    assert (first[:, 0] != second[:, 0]).flatten(1).any(1).sum() > 12 and torch.equal(first[:, 1], second[:, 1])
+
+
+def test_an_aprilgrid_is_drawn_with_both_rings_of_its_border():
+    layout = family("aprilgrid")
+    assert layout.border.sum() == 10**2 - 6**2 and not layout.free.any()
+
+
+def test_minutes_end_a_run_and_its_schedule(tmp_path):
+    settings = replace(QUICK, steps=10**6, minutes=0.01, save_every=10**6)
+    train(settings, tmp_path)
+    assert json.loads((tmp_path / "log.jsonl").read_text())["step"] < 10**6
+    learner = Learner(torch.nn.Linear(1, 1), settings, torch.device("cpu"))
+    assert learner.rate_at(1000, 0.005) == settings.learning_rate and learner.rate_at(1000, 0.01) == 0
 
 
 def test_blur_keeps_the_light_and_its_centre():

@@ -27,7 +27,7 @@ ARCHITECTURES = {
     "swift": Architecture("restorer", 3, int8_on_cpu=True),
     "zoom": Architecture("zoom", 1, int8_on_cpu=True),
     "zoom_lite": Architecture("zoom_lite", 1, int8_on_cpu=True),
-    "zoom_wide": Architecture("zoom_wide", 2, int8_on_cpu=True),
+    "zoom_heavy": Architecture("zoom_heavy", 2, int8_on_cpu=True),
     "finder": Architecture("finder", 1, int8_on_cpu=True),
     PUBLISHED: Architecture("restorer", 3, exact=True, side_multiple=1),
 }

@@ -17,7 +17,7 @@ from ghost_deblur_ros.markers.candidate import Candidate
 from ghost_deblur_ros.markers.decoding import Decoding
 from ghost_deblur_ros.markers.families import ARUCO_DICTIONARIES, Family, family
 from ghost_deblur_ros.markers.libapriltag import APRILGRID
-from ghost_deblur_ros.markers.looks import Look
+from ghost_deblur_ros.markers.looks import PRESENT, Look
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.markers.reblur import explained_share
 from ghost_deblur_ros.markers.saddles import has_corner_squares
@@ -32,7 +32,6 @@ ENOUGH_IF_RESTORED = 1e-5  # restored clutter decodes more often; admits tag36h1
 LEAST_RESTORED_MARGIN = 10  # grey levels; tuned
 
 # For what the second look decodes:
-PRESENT = 0.5  # probability; a marker is likelier than none
 SURELY_PRESENT = 0.9  # asked of a weak code, whose bits prove less; tuned
 ODDS_OVER_RANDOM = 10.5  # the code word is 36,000 times likelier than a random payload; tuned
 LEAD = 7.0  # and 1,000 times likelier than any other word or rotation; tuned
@@ -77,10 +76,12 @@ def must_be_checked(candidate: Candidate) -> bool:
     return not (track.marker and track.unseen == 0 and _same_id(track.marker, claim))
 
 
-def proven(candidate: Candidate, decodings: list[Decoding]) -> Decoding | None:
-    """Of the decodings of its looks, one for each family, the strongest that is evidence enough."""
-    enough = [decoding for decoding in decodings if _is_proven(candidate, decoding)]
-    return min(enough, key=lambda decoding: decoding.doubt - strength(decoding.layout), default=None)
+def read(candidate: Candidate) -> list[Decoding]:
+    """Decodes its looks for each family. The strongest decoding that is evidence enough becomes its marker."""
+    decodings = candidate.decodings() if candidate.looks[-1].presence > PRESENT else []
+    if enough := [decoding for decoding in decodings if _is_proven(candidate, decoding)]:
+        candidate.decoded = candidate.read_as(min(enough, key=lambda each: each.doubt - strength(each.layout)))
+    return decodings
 
 
 def agree(claim: Marker, decoded: Marker) -> bool:
@@ -179,11 +180,15 @@ def _holds_in_raw_pixels(candidate: Candidate, marker: Marker, grey: Array, hurr
     is_easily_mistaken = chance_of_match(family(marker.family), 0) > CAN_GO_UNCHECKED
     if marker.source == "raw":
         return not (is_easily_mistaken and blemishes.is_in_doubt_under_glare(marker, grey))
+    look = candidate.looks[-1]
+    if look.deconvolved is not None:  # these checks allow for blur of about a cell
+        grey = look.deconvolved
+        marker = replace(marker, corners=look.in_crop(marker.corners))
     if is_easily_mistaken:
         return not blemishes.is_in_doubt(marker, grey)
     if marker.family == APRILGRID:
         return has_corner_squares(grey, marker)
-    return not blemishes.has_wide_border(candidate.looks[-1], marker, grey)
+    return not blemishes.has_wide_border(look, marker, grey)
 
 
 def _is_upheld(claim: Marker, looks: list[Look], grey: Array) -> bool:

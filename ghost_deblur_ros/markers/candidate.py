@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from ghost_deblur_ros.core.frame import Array
-from ghost_deblur_ros.core.geometry import scaled
-from ghost_deblur_ros.markers.decoding import Decoding
-from ghost_deblur_ros.markers.looks import Look
+from ghost_deblur_ros.core.geometry import parallelogram, scaled
+from ghost_deblur_ros.markers.decoding import Decoding, decode
+from ghost_deblur_ros.markers.looks import PRESENT, Look
 from ghost_deblur_ros.markers.marker import Marker
 
 
@@ -39,6 +41,23 @@ class Candidate:
         self.looks = []
         self.is_settled = False
 
+    def add(self, look: Look) -> None:
+        self.looks.append(look)
+        self.crops += 1
+        self.decoded = None
+
+    @property
+    def next_guess(self) -> Array:
+        """An outline that is far from its guess is rough, and its perspective is the least sure part of it."""
+        last = self.looks[-1] if self.looks else None
+        if last is None or last.presence < PRESENT:
+            return self.guess
+        return last.outline if last.is_well_placed else parallelogram(last.outline)
+
+    @property
+    def surest_look(self) -> Look:
+        return max(reversed(self.looks), key=lambda look: round(look.presence, 1))
+
     @property
     def raw_claim(self) -> Marker | None:
         return self.claim if self.claim and self.claim.source == "raw" else None
@@ -64,9 +83,16 @@ class Candidate:
         first, *others = self.best_looks
         return sum((look.outline for look in others), first.outline) / (1 + len(others))
 
+    def decodings(self) -> list[Decoding]:
+        """One for each family, from its best looks together."""
+        looks = self.best_looks
+        if len(looks) == 1:
+            return list(looks[0].decodings.values())
+        return [decode(each, np.mean([look.logits[each] for look in looks], 0)[None])[0] for each in looks[0].logits]
+
     def read_as(self, decoding: Decoding) -> Marker:
         layout = decoding.layout
         upright = self.outline[[(corner + decoding.turns) % 4 for corner in range(4)]]
         corners = scaled(upright, layout.corner_cells / layout.cells)
         blur = self.looks[-1].blur
-        return Marker(layout.name, decoding.id, corners, decoding.hamming, decoding.margin, "second_look", blur=blur)
+        return Marker(layout.name, decoding.id, corners, decoding.corrected, decoding.margin, "second_look", blur=blur)

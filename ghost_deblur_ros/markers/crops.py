@@ -44,7 +44,7 @@ class CropFormat:
 CROP_FORMATS = {
     "zoom": CropFormat(side=96, marker_side=64),
     "zoom_lite": CropFormat(side=48, marker_side=32),
-    "zoom_wide": CropFormat(side=96, marker_side=48),
+    "zoom_heavy": CropFormat(side=96, marker_side=64),
 }
 
 

@@ -8,6 +8,8 @@ import numpy as np
 from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.markers.families import Family
 
+UNKNOWN = 1.1  # log odds under which a cell is not three times likelier one shade than the other
+
 
 @dataclass(frozen=True)
 class Decoding:
@@ -16,8 +18,13 @@ class Decoding:
     turns: int  # the upright marker's top left is this corner of the outline
     doubt: float  # minus the log probability that the cells are exactly this marker's
     lead: float  # log odds over the next best code word or rotation
-    hamming: int
+    hamming: int  # cells that lean against the word
+    corrected: int  # those of them that are not simply unknown
     margin: float
+
+    @property
+    def doubt_per_bit(self) -> float:
+        return self.doubt / int(self.layout.codes.shape[1])
 
 
 def decode(layout: Family, logits: Array) -> list[Decoding]:
@@ -35,7 +42,7 @@ def decode(layout: Family, logits: Array) -> list[Decoding]:
     border = np.where(layout.blank, logits, -logits)[:, layout.border]
     doubts = np.logaddexp(0, -agreement).sum(1) - np.minimum(border, 0).sum(1)
     margins = 127.5 * np.tanh(agreement / 2).mean(1)
-    columns = ids, turns, doubts, leads, (agreement < 0).sum(1), margins
+    columns = ids, turns, doubts, leads, (agreement < 0).sum(1), (agreement < -UNKNOWN).sum(1), margins
     return [Decoding(layout, *row) for row in zip(*(column.tolist() for column in columns), strict=True)]
 
 

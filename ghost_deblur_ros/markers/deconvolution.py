@@ -1,43 +1,70 @@
-"""Undoes a known blur in a marker's crop, as a second view for `zoom_wide`."""
+"""Undoes a known blur around some markers, as a second view for `zoom_heavy`."""
 
-from collections.abc import Callable
 from typing import Any
 
+import cv2
 import numpy as np
 
 from ghost_deblur_ros.core.frame import Array
-from ghost_deblur_ros.core.geometry import UNIT_SQUARE
-from ghost_deblur_ros.markers.crops import CROP_FORMATS, CropFormat
+from ghost_deblur_ros.core.geometry import side_of
+from ghost_deblur_ros.markers.crops import CropFormat
+from ghost_deblur_ros.markers.kernels import GAMMA, LIGHT, Kernel, gradient_power
 
-WIDE = CROP_FORMATS["zoom_wide"]
-TAPER = 24  # px around the network's crop, in which the picture fades out so that its edges do not ring
-CONTEXT = CropFormat(WIDE.side + 2 * TAPER, WIDE.marker_side)
-MIDDLE = slice(TAPER, -TAPER)
-GAMMA = 2.2
-GRADIENT_PENALTY = 0.012  # `zoom_wide` was trained with it
-
-
-class Wiener:
-    """Takes NumPy's arrays and transforms, or torch's."""
-
-    def __init__(self, fft: Any, convert: Callable[[Array], Any]) -> None:
-        self._fft = fft
-        ramp = np.sin(np.pi / 2 * (np.arange(TAPER) + 0.5) / TAPER) ** 2
-        taper = np.concatenate([ramp, np.ones(WIDE.side), ramp[::-1]])
-        self._taper = convert(np.outer(taper, taper))
-        gradient = 4 * np.sin(np.pi * np.fft.fftfreq(CONTEXT.side)) ** 2
-        self._penalty = convert(GRADIENT_PENALTY * np.add.outer(gradient, gradient[: CONTEXT.side // 2 + 1]))
-
-    def __call__(self, contexts: Any, transfer: Any) -> Any:
-        """Grey levels in and out, as floats. `transfer` is the kernels' real Fourier transform."""
-        light = (contexts / 255) ** GAMMA
-        mean = light.mean((-2, -1))[..., None, None]
-        spectrum = self._fft.rfft2((light - mean) * self._taper)
-        gain = transfer.conj() / (abs(transfer) ** 2 + self._penalty)
-        return 255 * (self._fft.irfft2(spectrum * gain) + mean).clip(0, 1) ** (1 / GAMMA)
+LARGEST_SIDE = 44  # px; larger markers are shrunk to it
+# In marker sides. The picture fades out over TAPER, or its edge would ring across several lengths of the blur.
+MARGIN = 2.5
+TAPER = 2.0
+PENALTY_PER_AREA = 0.02 / 64**2  # on the squared gradient, per pixel of a marker; `zoom_heavy` was trained with it
 
 
-def in_crops(offsets: Array, quads: Array) -> Array:
-    """Offsets in the frame, (k, 2) or (n, k, 2), as the crops of (n, 4, 2) quads see them."""
-    edges = (UNIT_SQUARE - 0.5).T @ quads
-    return offsets @ np.linalg.inv(edges) * WIDE.marker_side
+def wiener(light: Any, taper: Any, transfer: Any, penalty: Any, fft: Any) -> Any:
+    """Linear light to grey levels, in NumPy or in torch. `transfer` is the kernel's real Fourier transform."""
+    mean = light.mean((-2, -1))[..., None, None]
+    spectrum = fft.rfft2((light - mean) * taper) * transfer.conj() / (abs(transfer) ** 2 + penalty)
+    return 255 * (fft.irfft2(spectrum, light.shape[-2:]) + mean).clip(0, 1) ** (1 / GAMMA)
+
+
+def taper_of(shape: tuple[int, ...], width: float) -> Array:
+    """1 inside, and falling smoothly to 0 within `width` of the edges."""
+    from_edge = (np.minimum(np.arange(side), np.arange(side)[::-1]) + 0.5 for side in shape)
+    rows, columns = (np.sin(np.pi / 2 * np.minimum(each / width, 1)).astype(np.float32) ** 2 for each in from_edge)
+    return np.outer(rows, columns)
+
+
+class Deconvolved:
+    """The part of a frame around some quads of about one size."""
+
+    def __init__(self, grey: Array, quads: Array, kernel: Kernel) -> None:
+        from scipy import fft  # slow to import, but several times faster than NumPy's
+
+        side = float(np.median(side_of(quads)))
+        self._scale = min(LARGEST_SIDE / side, 1)
+        self._origin = np.floor(quads.min((0, 1)) - MARGIN * side).astype(int)
+        extent = quads.max((0, 1)) + MARGIN * side - self._origin
+        width, height = (fft.next_fast_len(int(each * self._scale), real=True) for each in extent)
+        light = LIGHT[self._window(grey, width, height)]
+
+        across, down = kernel.offsets.T * self._scale
+        weighted = _shift_spectra(fft.fftfreq(height), down) * kernel.weights.astype(np.float32)
+        transfer = weighted @ _shift_spectra(fft.rfftfreq(width), across).T
+        side *= self._scale
+        penalty = PENALTY_PER_AREA * side**2 * gradient_power(light.shape)
+        taper = taper_of(light.shape, TAPER * side)
+        self._image = wiener(light, taper, transfer, penalty, fft).round().astype(np.uint8)
+
+    def cut(self, crop: CropFormat, quads: Array) -> Array:
+        return crop.cut(self._image, (quads - self._origin + 0.5) * self._scale - 0.5)
+
+    def _window(self, grey: Array, width: int, height: int) -> Array:
+        left, top = self._origin
+        right, bottom = self._origin + np.ceil(np.divide((width, height), self._scale)).astype(int)
+        part = grey[max(top, 0) : bottom, max(left, 0) : right]
+        if self._scale < 1:
+            part = cv2.resize(part, None, fx=self._scale, fy=self._scale, interpolation=cv2.INTER_AREA)
+        shift = np.column_stack([np.eye(2), np.maximum(-self._origin, 0) * self._scale])
+        return cv2.warpAffine(part, shift, (width, height), borderMode=cv2.BORDER_REPLICATE)
+
+
+def _shift_spectra(frequencies: Array, shifts: Array) -> Array:
+    angles = (-2 * np.pi * np.outer(frequencies, shifts)).astype(np.float32)
+    return np.cos(angles) + np.complex64(1j) * np.sin(angles)

@@ -78,6 +78,7 @@ class MarkerDetector:
             if search:
                 search.add(found)
                 search.look()
+                search.look_through_heavy_blur()
                 markers = search.outcome()[0]
             yield len(self._wanted(markers)), len(self._wanted(unchecked))
 
@@ -112,6 +113,7 @@ class MarkerDetector:
         for witness in witnesses:
             search.add(witness.result())
             search.look()
+        search.look_through_heavy_blur()
         self.was_cut_short = search.has_open_places
         self._finder_turns.markers_wait = search.has_open_markers
         markers, others = search.outcome()

@@ -38,6 +38,8 @@ class Family:
         from_edge = np.minimum(np.arange(self.cells), np.arange(self.cells)[::-1])
         ring = np.minimum.outer(from_edge, from_edge)
         inset = (self.cells - self.corner_cells) // 2
+        if not inset:
+            return ring < ring[self.bit_cells].min()  # an AprilGrid has two
         return (ring == inset) | (ring == inset - 1)
 
     @cached_property

@@ -7,7 +7,15 @@ import cv2
 import numpy as np
 
 from ghost_deblur_ros.core.frame import Array
-from ghost_deblur_ros.core.geometry import corners_of_lines, homographies, is_plausible, overhang, side_of, transformed
+from ghost_deblur_ros.core.geometry import (
+    corners_of_lines,
+    homographies,
+    homography,
+    is_plausible,
+    overhang,
+    side_of,
+    transformed,
+)
 from ghost_deblur_ros.markers.cells import cell_means, straightened
 from ghost_deblur_ros.markers.crops import CROP_FORMATS, CropFormat
 from ghost_deblur_ros.markers.decoding import Decoding, decode
@@ -15,6 +23,7 @@ from ghost_deblur_ros.markers.families import Family
 from ghost_deblur_ros.markers.marker import Blur
 from ghost_deblur_ros.markers.proposals import Network
 
+PRESENT = 0.5  # probability; a marker is likelier than none
 WELL_PLACED = 0.12  # marker sides; a crop further off than this is cut again
 CRISP_SOFTNESS = 1 / 6  # of a mask whose edges are certain, from the pixels that they cross
 SOFTNESS_OUT_OF_VIEW = 0.15  # per marker side beyond the frame, where corners are extrapolated
@@ -39,6 +48,10 @@ class Look:
     decodings: dict[Family, Decoding]
     white: Array  # the restored crop, as the probability that each pixel is white
     outline_in_crop: Array
+    deconvolved: Array | None  # the crop with the frame's blur undone, if the network was given one
+
+    def in_crop(self, points: Array) -> Array:
+        return transformed(homography(self.outline, self.outline_in_crop), points)
 
     def purities(self, grids: Sequence[int]) -> list[float]:
         """For each number of cells a side, how nearly black or white the payload's cells are, from 0 to 1."""
@@ -47,11 +60,14 @@ class Look:
         return [float(np.abs(each[1:-1, 1:-1]).mean()) for each in means]
 
 
-def look_at(zoom: Zoom, grey: Array, guesses: Array, quarter_turns: int, layouts: list[Family]) -> list[Look]:
+def look_at(
+    zoom: Zoom, grey: Array, guesses: Array, quarter_turns: int, layouts: list[Family], deconvolved: Array | None = None
+) -> list[Look]:
     """Takes (n, 4, 2) guesses as one batch. Turning the crops makes a further look err differently from the last."""
     crop = zoom.crop
     crops = crop.cut(grey, guesses)
-    whites, insides = _restored(zoom.network, crops, quarter_turns)
+    views = crops[..., None] if deconvolved is None else np.stack([crops, deconvolved], 3)
+    whites, insides = _restored(zoom.network, views, quarter_turns)
     middle = slice(3 * crop.side // 8, 5 * crop.side // 8)
     presences = insides[:, middle, middle].mean((1, 2))
     insides = np.minimum(insides / np.maximum(presences, 0.05)[:, None, None], 1)
@@ -81,14 +97,15 @@ def look_at(zoom: Zoom, grey: Array, guesses: Array, quarter_turns: int, layouts
             {layout: decodings[layout][index] for layout in layouts},
             whites[index],
             in_crop[index],
+            None if deconvolved is None else deconvolved[index],
         )
         for index, presence in enumerate(presences.tolist())
     ]
 
 
-def _restored(network: Network, crops: Array, quarter_turns: int) -> Array:
+def _restored(network: Network, views: Array, quarter_turns: int) -> Array:
     """(2, n, side, side): the probabilities that each pixel is white, and that it lies on the marker."""
-    logits = network(np.ascontiguousarray(np.rot90(crops, quarter_turns, (1, 2)))[..., None])
+    logits = network(np.ascontiguousarray(np.rot90(views, quarter_turns, (1, 2))))
     planes = np.multiply(np.rot90(logits, -quarter_turns, (1, 2)).transpose(3, 0, 1, 2), 0.5, order="C")
     np.tanh(planes, out=planes)
     planes += 1

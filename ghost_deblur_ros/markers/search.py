@@ -13,6 +13,7 @@ from ghost_deblur_ros.core.geometry import are_inside, same_place, stacked
 from ghost_deblur_ros.markers import acceptance
 from ghost_deblur_ros.markers.candidate import Candidate, Track
 from ghost_deblur_ros.markers.families import family
+from ghost_deblur_ros.markers.looks import PRESENT
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.markers.nesting import enclosing_marker
 from ghost_deblur_ros.markers.second_look import SecondLook
@@ -86,6 +87,10 @@ class Search:
             else:
                 return
 
+    def look_through_heavy_blur(self) -> None:
+        """Last, since it costs most, and gains from every marker that has been read."""
+        self._second_look.heavy_blur.read(self._grey, self._candidates, self._crops_left, self._has_time_for)
+
     def add(self, claims: list[Marker]) -> None:
         """A claim takes over the candidates at its place. Those that are only parts of it go."""
         if not claims:
@@ -117,8 +122,11 @@ class Search:
 
     def _examine(self, queue: list[Candidate], seconds: float, most_crops: int) -> None:
         pressing = sum(not _can_wait(candidate) for candidate in queue)
-        hurry = self._time_left is not None and self._second_look.seconds_for(pressing) > self._time_left()
+        hurry = not self._has_time_for(pressing)
         self._crops_left -= self._second_look.examine(self._grey, queue, seconds, most_crops, hurry)
+
+    def _has_time_for(self, places: int) -> bool:
+        return self._time_left is None or self._second_look.seconds_for(places) < self._time_left()
 
     def _missing_of_few(self, queue: list[Candidate]) -> list[Candidate]:
         if sum(candidate.is_expected for candidate in self._candidates) > FEW_MARKERS:
@@ -155,7 +163,7 @@ def _is_long_shot(candidate: Candidate) -> bool:
     if candidate.claim or candidate.track.marker:
         return False
     if candidate.looks:
-        return candidate.presence < acceptance.PRESENT
+        return candidate.presence < PRESENT
     if candidate.track.failures or candidate.logit is None:
         return True
     return candidate.logit < SURE_PROPOSAL and not candidate.track.waited  # most faint ones never come again

@@ -4,15 +4,14 @@ import time
 from dataclasses import dataclass
 from itertools import islice
 
-import numpy as np
-
 from ghost_deblur_ros.core.frame import Array
-from ghost_deblur_ros.core.geometry import parallelogram, side_of, stacked
+from ghost_deblur_ros.core.geometry import side_of, stacked
 from ghost_deblur_ros.markers import acceptance
 from ghost_deblur_ros.markers.candidate import Candidate
 from ghost_deblur_ros.markers.crops import CROP_FORMATS
-from ghost_deblur_ros.markers.decoding import Decoding, decode
+from ghost_deblur_ros.markers.decoding import Decoding
 from ghost_deblur_ros.markers.families import Family
+from ghost_deblur_ros.markers.heavy_blur import HeavyBlur
 from ghost_deblur_ros.markers.looks import Look, Zoom, look_at
 from ghost_deblur_ros.markers.proposals import Network
 
@@ -30,14 +29,18 @@ LOOKS_PER_PLACE = 1.5  # in the mean
 
 @dataclass(frozen=True)
 class SecondLookNetworks:
+    ROLES = ("finder", "zoom", "zoom_lite", "zoom_heavy")
+
     finder: Network
     zoom: Network
     zoom_lite: Network
+    zoom_heavy: Network
 
 
 class SecondLook:
     def __init__(self, networks: SecondLookNetworks, layouts: list[Family]) -> None:
         self.finder = networks.finder
+        self.heavy_blur = HeavyBlur(networks.zoom_heavy, layouts)
         self._layouts = layouts
         self._full = Zoom(networks.zoom, CROP_FORMATS["zoom"])
         self._lite = Zoom(networks.zoom_lite, CROP_FORMATS["zoom_lite"])
@@ -55,10 +58,9 @@ class SecondLook:
         count = int(min(most_crops, LARGEST_BATCH, max(in_time, SMALLEST_BATCH)))
         batch = list(islice((each for each in queue if self._next_step(each, hurry) == step), count))
         start = time.perf_counter()
-        looks = look_at(zoom, grey, stacked([_next_guess(candidate) for candidate in batch]), turns, self._layouts)
+        looks = look_at(zoom, grey, stacked([candidate.next_guess for candidate in batch]), turns, self._layouts)
         for candidate, look in zip(batch, looks, strict=True):
-            candidate.looks.append(look)
-            candidate.crops += 1
+            candidate.add(look)
             self._read(candidate)
             if candidate.is_settled and not candidate.decoded and candidate.spare_guess is not None:
                 candidate.start_again(candidate.spare_guess)
@@ -89,12 +91,10 @@ class SecondLook:
     def _read(self, candidate: Candidate) -> None:
         """Decodes it from its looks so far, and notes whether another would add anything."""
         last = candidate.looks[-1]
-        candidate.decoded = None
-        decodings = self._decodings(candidate) if last.presence > acceptance.PRESENT else []
-        if decoding := acceptance.proven(candidate, decodings):
-            candidate.decoded = candidate.read_as(decoding)
+        decodings = acceptance.read(candidate)
+        if marker := candidate.decoded:
             candidate.is_settled = last.is_well_placed and (
-                last.zoom is self._full or (decoding.hamming == 0 and candidate.decoded.side <= LARGEST_LITE_SIDE)
+                last.zoom is self._full or (marker.hamming == 0 and marker.side <= LARGEST_LITE_SIDE)
             )
         elif last.zoom is self._lite:
             candidate.is_settled = last.presence < SURELY_ABSENT and not candidate.is_expected
@@ -102,14 +102,8 @@ class SecondLook:
             candidate.is_settled = self._is_hopeless(candidate, decodings)
         candidate.is_settled |= len(self._full_looks(candidate)) == MOST_LOOKS
 
-    def _decodings(self, candidate: Candidate) -> list[Decoding]:
-        looks = candidate.best_looks
-        if len(looks) == 1:
-            return list(looks[0].decodings.values())
-        return [decode(each, np.mean([look.logits[each] for look in looks], 0)[None])[0] for each in self._layouts]
-
     def _is_hopeless(self, candidate: Candidate, decodings: list[Decoding]) -> bool:
-        if any(decoding.doubt <= HOPELESS * decoding.layout.codes.shape[1] for decoding in decodings):
+        if any(decoding.doubt_per_bit <= HOPELESS for decoding in decodings):
             return False
         looks = self._full_looks(candidate)
         return len(looks) > 1 or (candidate.claim is None and looks[0].presence < acceptance.SURELY_PRESENT)
@@ -117,11 +111,3 @@ class SecondLook:
 
 def _is_small(outline: Array) -> bool:
     return bool(side_of(outline) <= LARGEST_LITE_SIDE)
-
-
-def _next_guess(candidate: Candidate) -> Array:
-    """An outline that is far from its guess is rough, and its perspective is the least sure part of it."""
-    last = candidate.looks[-1] if candidate.looks else None
-    if last is None or last.presence < acceptance.PRESENT:
-        return candidate.guess
-    return last.outline if last.is_well_placed else parallelogram(last.outline)

@@ -5,9 +5,9 @@ import numpy as np
 
 from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.core.geometry import are_inside, first_at_each_place, same_place, stacked
-from ghost_deblur_ros.markers import acceptance
 from ghost_deblur_ros.markers.candidate import Candidate, Track
 from ghost_deblur_ros.markers.families import family
+from ghost_deblur_ros.markers.looks import PRESENT
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.markers.proposals import Proposals
 
@@ -84,6 +84,6 @@ def _aged(candidate: Candidate) -> Track:
         return Track(track.marker, unseen=unseen, waited=waited, failures=track.failures, rest=max(track.rest - 1, 0))
     if track.marker:
         return Track(track.marker, unseen=unseen)
-    longest = LONGEST_REST if candidate.presence < acceptance.PRESENT else LONGEST_REST_IF_UNREADABLE
+    longest = LONGEST_REST if candidate.presence < PRESENT else LONGEST_REST_IF_UNREADABLE
     failures = min(track.failures + 1, longest)
     return Track(unseen=unseen, failures=failures, rest=min(2**failures - 1, longest))

@@ -44,7 +44,8 @@ class MarkerStage(Stage):
         self.camera_for: Callable[[tuple[int, ...]], Camera | None] = lambda shape: None
         self.poses = PoseEstimator(settings)
         self.detector = self.worker.call(partial(marker_detector, settings))
-        import_module("scipy.optimize")  # and with it `Rotation`, or the first pose would stall the stream
+        for slow_to_import in ("scipy.optimize", "scipy.fft"):  # or their first use would stall the stream
+            import_module(slow_to_import)
         self.worker.call(partial(lower_priority, Priority.NORMAL if settings.priority == "markers" else Priority.LOW))
         self.health.counts.update(markers=0, recovered=0, cut_short=0)
         self._deadlines = Deadlines()

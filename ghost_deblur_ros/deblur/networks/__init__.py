@@ -15,7 +15,7 @@ from ghost_deblur_ros.deblur.networks.finder import Finder
 from ghost_deblur_ros.deblur.networks.ghost import Ghost
 from ghost_deblur_ros.deblur.networks.published import Published, read_published
 from ghost_deblur_ros.deblur.networks.swift import Swift
-from ghost_deblur_ros.deblur.networks.zoom import Zoom, ZoomLite, ZoomWide
+from ghost_deblur_ros.deblur.networks.zoom import Zoom, ZoomHeavy, ZoomLite
 
 NETWORKS: dict[str, type[nn.Module]] = {
     "ghost": Ghost,
@@ -23,7 +23,7 @@ NETWORKS: dict[str, type[nn.Module]] = {
     "swift": Swift,
     "zoom": Zoom,
     "zoom_lite": ZoomLite,
-    "zoom_wide": ZoomWide,
+    "zoom_heavy": ZoomHeavy,
     "finder": Finder,
     PUBLISHED: Published,
 }

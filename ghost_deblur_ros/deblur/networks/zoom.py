@@ -42,11 +42,19 @@ class Zoom(nn.Module):
             own[::2] = swift.head.get_parameter(name).unflatten(0, (16, 3)).mean(1)
 
 
-class ZoomWide(Zoom):
-    """For blur as long as the marker: a wider view, also deconvolved, and most layers at the size of a cell."""
+class ZoomHeavy(Zoom):
+    """For blur as long as the marker: it also sees the crop deconvolved, and has more layers."""
 
     def __init__(self) -> None:
-        super().__init__(UNet((64, 96, 128, 160), (1, 4, 2, 1)), margin=18, views=2)
+        super().__init__(UNet(WIDTHS, (1, 3, 3, 1)), views=2)
+
+    @torch.no_grad()
+    def grow_from(self, zoom: Zoom) -> None:
+        """Starts as `zoom` on the deconvolved view; the blocks that it adds do nearly nothing yet."""
+        state = self.state_dict()
+        state |= {name: gain / 100 for name, gain in state.items() if name.endswith("body.1.1.weight")}
+        stem = torch.cat([torch.zeros_like(zoom.stem.weight), zoom.stem.weight], 1)
+        self.load_state_dict(state | zoom.state_dict() | {"stem.weight": stem})
 
 
 class ZoomLite(Zoom):

@@ -25,6 +25,10 @@ class Recipe:
     sheets: int = 3
     sheet_chance: float = 0.65
     blur_exponent: float = 1.1  # of a uniform share of the longest blur; above 1, short blur is commoner
+    roll: float = 0.5  # share by which the blur differs between the scene's edges, one standard deviation
+    spread: float = 0.4  # of the sheets' middles around the scene's, in its sides
+    wraps_around: bool = False  # blur that leaves at one edge comes in at the other; or else that rim is cut off
+    good_cameras: float = 0.15  # share
     most_enlargement: float = 2.5  # of a background, which is then no longer sharp
     exposures: int = 1  # of each scene, which differ in their noise
 
@@ -32,14 +36,31 @@ class Recipe:
 ROLLING_SHARE = 0.25  # of the batches, in which the camera also rolls
 WHOLE_FRAMES = Recipe(256, (14, 170), longest_blur=48, most_blur_per_side=1.0, sheets=5)
 NATURAL_FRAMES = Recipe(
-    256, (20, 170), longest_blur=48, most_blur_per_side=10, sheets=2, sheet_chance=0.25, most_enlargement=1.3
+    256,
+    (20, 170),
+    longest_blur=48,
+    most_blur_per_side=10,
+    sheets=2,
+    sheet_chance=0.25,
+    most_enlargement=1.3,
+    good_cameras=0.4,
 )
 RECIPES = {  # by the network's role
     "restorer": WHOLE_FRAMES,
     "finder": Recipe(128, (9, 56), longest_blur=42, most_blur_per_side=1.0, blur_exponent=1.3),
     "zoom": Recipe(160, (10, 76), longest_blur=48, most_blur_per_side=0.7, blur_exponent=1.3),
     "zoom_lite": Recipe(128, (9, 48), longest_blur=32, most_blur_per_side=0.6, blur_exponent=1.2),
-    "zoom_wide": Recipe(192, (11, 54), longest_blur=54, most_blur_per_side=1.05, blur_exponent=0.7),
+    "zoom_heavy": Recipe(
+        160,
+        (14, 50),
+        longest_blur=50,
+        most_blur_per_side=1.05,
+        blur_exponent=0.7,
+        roll=0.1,
+        spread=0.3,
+        wraps_around=True,
+        good_cameras=0.65,
+    ),
 }
 
 
@@ -55,22 +76,24 @@ class MarkerScenes(Scenes):
     squares: Squares
     prints: Tensor  # (sheets, 1, TEXELS, TEXELS) whiteness
     paths: Array  # of the camera, x + iy in pixels
+    marker_sides: Array  # typical of each scene
 
 
 def make_scenes(photos: Tensor, stock: SheetStock, count: int, recipe: Recipe, sampler: Sampler) -> MarkerScenes:
     """Further exposures follow the first `count` pictures, in the same order."""
     rng = sampler.rng
-    margin = recipe.side // 8
+    margin = 0 if recipe.wraps_around else recipe.side // 8
     canvas = recipe.side + 2 * margin
-    view = (..., slice(margin, -margin), slice(margin, -margin))
-    sensor = Sensor(count, sampler)
+    view = (..., slice(margin, canvas - margin), slice(margin, canvas - margin))
+    sensor = Sensor(count, recipe.good_cameras, sampler)
     linear = random_views(photos, count, canvas, recipe.most_enlargement, sampler).clamp(min=1e-3) ** sensor.gamma
 
-    typical_sides = np.exp(rng.uniform(*np.log(recipe.marker_sides), count))
+    smallest, largest = np.log(recipe.marker_sides)
+    typical_sides = np.exp(rng.uniform(smallest, largest, count))
     sheets = rng.integers(1, len(stock), (recipe.sheets, count))
     sheets[rng.random(sheets.shape) > recipe.sheet_chance] = BLANK
     texel_sides = typical_sides * np.exp(rng.normal(0, 0.2, sheets.shape)) / stock.marker_texels[sheets]
-    placements = _placements(texel_sides, recipe.side, rng)
+    placements = _placements(texel_sides, recipe, rng)
     prints = stock.printed(sheets.ravel(), sampler)
     covered = torch.zeros_like(linear[:, :1])
     for layer in zip(prints.split(count), placements, texel_sides, strict=True):
@@ -81,7 +104,7 @@ def make_scenes(photos: Tensor, stock: SheetStock, count: int, recipe: Recipe, s
 
     longest = np.minimum(typical_sides * recipe.most_blur_per_side, recipe.longest_blur)
     lengths = longest * rng.random(count) ** recipe.blur_exponent * (rng.random(count) > 0.08)
-    rolls = lengths * rng.normal(0, 0.5 / recipe.side, count) * (rng.random() < ROLLING_SHARE)
+    rolls = lengths * rng.normal(0, recipe.roll / recipe.side, count) * (rng.random() < ROLLING_SHARE)
     paths = camera_paths(lengths, rng)
     smeared = expose(linear, paths, rolls, sampler)[view]
     blurred = torch.cat([sensor.record(smeared) for _ in range(recipe.exposures)])
@@ -92,13 +115,14 @@ def make_scenes(photos: Tensor, stock: SheetStock, count: int, recipe: Recipe, s
         stock.squares(sheets, placements, recipe.side),
         prints[:, :1],
         paths,
+        typical_sides,
     )
 
 
-def _placements(texel_sides: Array, side: int, rng: np.random.Generator) -> Array:
+def _placements(texel_sides: Array, recipe: Recipe, rng: np.random.Generator) -> Array:
     """The homographies from the sheets' texels to the scenes' pixels."""
-    shape = texel_sides.shape
-    squash = 1 - 0.7 * rng.random(shape) ** 2.2
+    shape: tuple[int, ...] = texel_sides.shape
+    squash = 1 - 0.78 * rng.random(shape) ** 1.9
     axis = warping.rotations(rng.uniform(0, np.pi, shape))
     is_upright = rng.random(shape) < 0.5
     spin = warping.rotations(np.where(is_upright, rng.normal(0, 0.15, shape), rng.uniform(0, 2 * np.pi, shape)))
@@ -106,7 +130,7 @@ def _placements(texel_sides: Array, side: int, rng: np.random.Generator) -> Arra
     along_axis = axis.swapaxes(-1, -2) @ spin
     stretch = np.stack([squash * scale, scale], -1)[..., None]
     depth_slope = np.sqrt(1 - squash**2) * rng.uniform(-1, 1, shape) * np.minimum(scale / 300, 0.007)
-    centres = rng.uniform(0.1, 0.9, (*shape, 2)) * side
+    centres = (0.5 + recipe.spread * rng.uniform(-1, 1, (*shape, 2))) * recipe.side
     return warping.about(
         TEXELS / 2, axis @ (stretch * along_axis), centres, along_axis[..., 0, :] * depth_slope[..., None]
     )

@@ -32,17 +32,20 @@ def compressed(images: Tensor, coarseness: Tensor) -> Tensor:
 class Sensor:
     """Another camera for each of `count` pictures. It takes (n, c, side, side) linear light, where 1 saturates."""
 
-    def __init__(self, count: int, sampler: Sampler) -> None:
+    def __init__(self, count: int, good_share: float, sampler: Sampler) -> None:
+        """A good camera has the usual gamma, little noise or compression, and does not sharpen."""
         self._sampler = sampler
-        self.gamma = torch.where(sampler.chance(0.2, count), 1.0, sampler.uniform(1.6, 2.4, count))
+        is_good = sampler.chance(good_share, count)
+        any_gamma = torch.where(sampler.chance(0.2, count), 1.0, sampler.uniform(1.6, 2.4, count))
+        self.gamma = torch.where(is_good, sampler.uniform(1.9, 2.4, count), any_gamma)
         self._lens_sigma = 0.2 + 1.2 * sampler.uniform(0, 1, count) ** 2.5
-        self._noise = sampler.log_uniform(0.002, 0.03, count)
+        self._noise = torch.where(is_good, sampler.uniform(0.002, 0.01, count), sampler.log_uniform(0.002, 0.03, count))
         self._is_noise_grey = sampler.chance(0.6, count)
         # Demosaicing and rectification soften the noise too.
         self._resampling_sigma = 0.2 + sampler.chance(0.4, count) * sampler.uniform(0.1, 0.5, count)
-        self._halo = sampler.chance(0.4, count) * sampler.uniform(0, 1.3, count)
+        self._halo = (~is_good & sampler.chance(0.4, count)) * sampler.uniform(0, 1.3, count)
         self._halo_sigma = sampler.uniform(0.8, 2.0, count)
-        self._coarseness = sampler.log_uniform(0.02, 0.9, count)
+        self._coarseness = sampler.log_uniform(0.02, 0.9, count) * torch.where(is_good, 0.3, 1)
 
     def record(self, linear: Tensor) -> Tensor:
         """The picture in [0, 1], with fresh noise each time."""

@@ -15,11 +15,11 @@ from ghost_deblur_ros.markers.libapriltag import APRILGRID
 TEXELS = 112
 PER_CELL = 2  # half cells, since ChArUco margins are not whole ones
 LAYOUT_SHARES = {
-    "tag36h11": 0.33,
-    "tag16h5": 0.18,
+    "tag36h11": 0.37,
+    "tag16h5": 0.21,
     "tag25h9": 0.10,
     "aruco_7x7_50": 0.04,
-    APRILGRID: 0.13,
+    APRILGRID: 0.06,  # always as a board, whose tags are drawn more often
     "tagStandard41h12": 0.08,
     "tagStandard52h13": 0.035,
     "tagCustom48h12": 0.035,

@@ -19,7 +19,7 @@ from ghost_deblur_ros.tools.synthesis.sampler import Sampler
 from ghost_deblur_ros.tools.synthesis.scenes import NATURAL_FRAMES, RECIPES, Recipe, Scenes, make_scenes
 from ghost_deblur_ros.tools.synthesis.views import whole_pictures
 from ghost_deblur_ros.tools.training import finder_task, restorer_task
-from ghost_deblur_ros.tools.training.pairs import pair_scenes, photo_scenes
+from ghost_deblur_ros.tools.training.pairs import pair_scenes, photo_scenes, with_exposures
 from ghost_deblur_ros.tools.training.settings import TrainingSettings
 from ghost_deblur_ros.tools.training.zoom_task import ZoomTask
 
@@ -82,9 +82,11 @@ class Examples:
 
     def _scenes(self, sampler: Sampler) -> Scenes:
         settings = self._settings
+        exposures = self._recipe.exposures
+        count = max(settings.batch // exposures, 1)
         if self._pairs and sampler.rng.random() < settings.pairs_share:
-            return pair_scenes(self._pairs, settings.batch, settings.side, sampler)
+            return with_exposures(pair_scenes(self._pairs, count, settings.side, sampler), exposures, sampler)
         if settings.scenes == "photos":
-            return photo_scenes(self._photos, settings.batch, settings.side, settings.longest_blur, sampler)
-        count = settings.batch // self._recipe.exposures
+            scenes = photo_scenes(self._photos, count, settings.side, settings.longest_blur, sampler)
+            return with_exposures(scenes, exposures, sampler)
         return make_scenes(self._stock, sheet_stock(SHEETS, self._device), count, self._recipe, sampler)

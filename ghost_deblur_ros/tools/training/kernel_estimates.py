@@ -1,27 +1,29 @@
-"""Deconvolves training crops with kernels that are as imperfect as the pipeline's."""
+"""Deconvolves training scenes with kernels that are as imperfect as the pipeline's."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ghost_deblur_ros.core.frame import Array
-from ghost_deblur_ros.markers.deconvolution import CONTEXT, MIDDLE, Wiener, in_crops
+from ghost_deblur_ros.markers.deconvolution import PENALTY_PER_AREA, taper_of, wiener
+from ghost_deblur_ros.markers.kernels import GAMMA, gradient_power
 from ghost_deblur_ros.tools.synthesis.blur import transfer_functions
 from ghost_deblur_ros.tools.synthesis.sampler import Sampler
+from ghost_deblur_ros.tools.synthesis.scenes import MarkerScenes
 
-UNKNOWN_SHARE = 0.45
-STRAIGHTENED_SHARE = 0.35  # of the known kernels; the others keep their bends
-WRONG_SHARE = 0.06
+STRAIGHTENED_SHARE = 0.3  # of the kernels; the others keep their bends
+WRONG_SHARE = 0.05
+TAPERED_SHARE = 0.1  # of the scenes ring, as at a frame's edge; the others wrap around, as their blur does
 
 
-def with_deconvolved(contexts: Tensor, paths: Array, quads: Array, sampler: Sampler) -> Tensor:
-    """(n, 2, side, side): each crop, and the same deconvolved, or unchanged where no kernel is known."""
-    estimates = _estimates(paths, sampler.rng)
-    offsets = in_crops(np.stack([estimates.real, estimates.imag], -1), quads) @ [1, 1j]
-    wiener = Wiener(torch.fft, sampler.tensor)
-    deconvolved = wiener(contexts, transfer_functions(offsets, CONTEXT.side, sampler)[:, None]).round()
-    deconvolved = torch.where(sampler.chance(UNKNOWN_SHARE, len(paths)), contexts, deconvolved)
-    return torch.cat([contexts, deconvolved], 1)[..., MIDDLE, MIDDLE]
+def deconvolved(scenes: MarkerScenes, sampler: Sampler) -> Tensor:
+    """In grey levels."""
+    count, _, side, _ = scenes.blurred.shape
+    transfer = transfer_functions(_estimates(scenes.paths, sampler.rng), side, sampler)[:, None]
+    taper = torch.where(sampler.chance(TAPERED_SHARE, count), sampler.tensor(taper_of((side, side), side / 6)), 1)
+    areas = sampler.tensor(scenes.marker_sides**2)[:, None, None, None]
+    penalty = PENALTY_PER_AREA * areas * sampler.tensor(gradient_power((side, side)))
+    return wiener(((scenes.blurred + 1) / 2).clamp(min=0) ** GAMMA, taper, transfer, penalty, torch.fft).round()
 
 
 def _estimates(paths: Array, rng: np.random.Generator) -> Array:
@@ -34,9 +36,12 @@ def _estimates(paths: Array, rng: np.random.Generator) -> Array:
     def off_by(sigma: float, shape: tuple[int, int] = (count, 1)) -> Array:
         return rng.normal(0, sigma, shape) + 1j * rng.normal(0, sigma, shape)
 
-    error = 1.6 * rng.random((count, 1))
+    error = rng.random((count, 1)) ** 1.5
     is_wrong = rng.random((count, 1)) < WRONG_SHARE
     estimates = estimates * np.exp(np.where(is_wrong, off_by(0.5), error * off_by(0.04)))
     bends = off_by(0.03) * time**2 + off_by(0.03) * (time**3 - 0.6 * time)
     estimates = estimates + error * lengths * (bends + off_by(0.012, (count, steps)))
+    estimates = estimates + rng.random((count, 1)) * off_by(
+        0.7, (count, steps)
+    )  # px; a marker's kernel holds the lens's blur too
     return estimates - estimates.mean(1, keepdims=True)

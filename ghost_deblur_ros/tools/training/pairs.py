@@ -14,6 +14,8 @@ from ghost_deblur_ros.tools.synthesis.sampler import Sampler
 from ghost_deblur_ros.tools.synthesis.scenes import Scenes
 from ghost_deblur_ros.tools.synthesis.views import random_view
 
+ADDED_NOISE = 1.5 / 127.5
+
 
 def pair_scenes(pairs: list[tuple[Path, Path]], count: int, side: int, sampler: Sampler) -> Scenes:
     return _scenes(
@@ -24,6 +26,13 @@ def pair_scenes(pairs: list[tuple[Path, Path]], count: int, side: int, sampler: 
 def photo_scenes(photos: list[Array], count: int, side: int, longest_blur: float, sampler: Sampler) -> Scenes:
     chosen = sampler.rng.integers(len(photos), size=count)
     return _scenes([_blurred_view(photos[index], side, longest_blur, sampler.rng) for index in chosen], sampler)
+
+
+def with_exposures(scenes: Scenes, exposures: int, sampler: Sampler) -> Scenes:
+    """A picture has one exposure, so the others are that with more noise."""
+    noisy = [scenes.blurred + ADDED_NOISE * sampler.noise(scenes.blurred.shape) for _ in range(exposures - 1)]
+    sharp, paper = (each.repeat(exposures, 1, 1, 1) for each in (scenes.sharp, scenes.paper))
+    return Scenes(torch.cat([scenes.blurred, *noisy]).clamp(-1, 1), sharp, paper)
 
 
 def _scenes(patches: list[Array], sampler: Sampler) -> Scenes:

@@ -39,7 +39,8 @@ class ContentLoss(nn.Module):
         )
         loss = self._settings.pixel_weight * loss
         if self._settings.consistency_weight:
-            loss = loss + self._settings.consistency_weight * F.l1_loss(*output.chunk(2))
+            first, second = output.chunk(2)
+            loss = loss + self._settings.consistency_weight * F.l1_loss(first, second)
         if self.features:
             seen, wanted = (self.features(standardised((each + 1) / 2)).float() for each in (output, sharp))
             loss = loss + self._settings.perceptual_weight * F.mse_loss(seen, wanted)

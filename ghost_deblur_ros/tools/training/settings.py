@@ -76,8 +76,6 @@ class TrainingSettings:
     def __post_init__(self) -> None:
         if self.teacher and self.architecture != "zoom_lite":
             raise InputError(f"only zoom_lite learns from a teacher, not '{self.architecture}'")
-        if self.loss.consistency_weight and (self.pairs or self.scenes == "photos" or self.batch % 2):
-            raise InputError("loss.consistency_weight needs an even batch, no pairs, and scenes other than `photos`")
         if ARCHITECTURES[self.architecture].role != "restorer" and (
             self.pairs or self.scenes != "markers" or self.loss != LossSettings()
         ):

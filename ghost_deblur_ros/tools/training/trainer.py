@@ -21,7 +21,7 @@ from ghost_deblur_ros.deblur.networks import NETWORKS, load_network, save_networ
 from ghost_deblur_ros.deblur.networks.agg import Agg
 from ghost_deblur_ros.deblur.networks.ghost import Ghost
 from ghost_deblur_ros.deblur.networks.swift import Swift
-from ghost_deblur_ros.deblur.networks.zoom import Zoom, ZoomLite
+from ghost_deblur_ros.deblur.networks.zoom import Zoom, ZoomHeavy, ZoomLite
 from ghost_deblur_ros.tools.compiling.export import write_graph
 from ghost_deblur_ros.tools.training import restorer_task
 from ghost_deblur_ros.tools.training.adversary import Discriminator
@@ -147,6 +147,8 @@ def _first_network(settings: TrainingSettings, examples: Examples) -> tuple[nn.M
         network.inherit(parent)
     elif isinstance(network, ZoomLite) and type(parent) is Zoom:
         network.prune_from(parent)
+    elif isinstance(network, ZoomHeavy) and type(parent) is Zoom:
+        network.grow_from(parent)
     elif isinstance(network, Agg) and type(parent) is Ghost:
         batches = zip(range(CALIBRATION_BATCHES), examples.from_step(0), strict=False)
         network.inherit(parent, torch.cat([batch[0][:4].cpu() for _, batch in batches]))

@@ -40,7 +40,7 @@ def markers_recovered(weights: Path, frames: int) -> dict[str, float]:
     else:
         networks = {
             role: CpuNetwork(checkpoint if role == checkpoint.traits.role else find_checkpoint(role))
-            for role in ("finder", "zoom", "zoom_lite")
+            for role in SecondLookNetworks.ROLES
         }
         restore = None
         detect = MarkerDetector(Settings(), SecondLookNetworks(**networks))

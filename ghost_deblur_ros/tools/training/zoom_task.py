@@ -13,20 +13,20 @@ from ghost_deblur_ros.deblur.checkpoint import find_checkpoint
 from ghost_deblur_ros.deblur.networks import load_network
 from ghost_deblur_ros.markers import quad_encoding
 from ghost_deblur_ros.markers.crops import CROP_FORMATS, CropFormat
-from ghost_deblur_ros.markers.deconvolution import CONTEXT
 from ghost_deblur_ros.markers.proposals import LEAST_LOGIT
 from ghost_deblur_ros.tools.synthesis import warping
 from ghost_deblur_ros.tools.synthesis.printed import Squares
 from ghost_deblur_ros.tools.synthesis.sampler import Sampler
 from ghost_deblur_ros.tools.synthesis.scenes import MarkerScenes
 from ghost_deblur_ros.tools.training.finder_task import as_the_finder_sees
-from ghost_deblur_ros.tools.training.kernel_estimates import with_deconvolved
+from ghost_deblur_ros.tools.training.kernel_estimates import deconvolved
 
 Places = tuple[Array, Array]  # scenes, and a quad in each
 
 EMPTY_SHARE = 0.12
 MINED_SHARE = 0.08  # of examples are the finder's false proposals
 TEACHER_SHARE = 0.5  # of a marker's target; the rest is the truth
+STEEP_SHARE = 0.15  # of guesses miss the marker's tilt, as the finder's do at a steep one
 MIRROR = np.array([[0, 1], [1, 0]])
 
 
@@ -35,7 +35,7 @@ class ZoomTask:
 
     def __init__(self, role: str, device: torch.device, teacher: nn.Module | None = None) -> None:
         self._crop = CROP_FORMATS[role]
-        self._is_wide = role == "zoom_wide"
+        self._is_heavy = role == "zoom_heavy"
         self._finder = load_network(find_checkpoint("finder")).to(device)
         self._teacher = teacher
         self._false_proposals = WeakKeyDictionary[MarkerScenes, Places]()
@@ -45,10 +45,13 @@ class ZoomTask:
         """Each view of the same scenes draws other markers and other errors of placement."""
         count = len(scenes.blurred)
         markers, (empty_scenes, empty_quads) = self._drawn(scenes, sampler.rng)
-        errors = _placement_errors(count, 1.25 if self._is_wide else 1, sampler.rng)
+        errors = _placement_errors(count, sampler.rng)
         to_scenes = np.concatenate([markers.to_scene, homographies(UNIT_SQUARE, empty_quads)]) @ errors
         chosen = np.concatenate([markers.scenes, empty_scenes])
-        pixels = (scenes.blurred[sampler.indices(chosen)] + 1) * 127.5
+        pixels = (scenes.blurred + 1) * 127.5
+        if self._is_heavy:
+            pixels = torch.cat([pixels, deconvolved(scenes, sampler)], 1)
+        pixels = pixels[sampler.indices(chosen)]
 
         def cut(crop: CropFormat) -> Tensor:
             at = warping.places(sampler.tensor(to_scenes @ homography(crop.marker, UNIT_SQUARE)), crop.side)
@@ -60,11 +63,7 @@ class ZoomTask:
             taught = self._teacher((cut(CROP_FORMATS["zoom"]) - 128) / 127.5).sigmoid()
             share = TEACHER_SHARE * target.amax((1, 2, 3), keepdim=True)
             target = torch.lerp(target, F.adaptive_avg_pool2d(taught, self._crop.side), share)
-        if self._is_wide:
-            crops = with_deconvolved(cut(CONTEXT), scenes.paths[chosen], transformed(to_scenes, UNIT_SQUARE), sampler)
-        else:
-            crops = cut(self._crop)
-        return (crops - 128) / 127.5, target
+        return (cut(self._crop) - 128) / 127.5, target
 
     @staticmethod
     def loss(output: Tensor, target: Tensor) -> Tensor:
@@ -93,15 +92,18 @@ def _some(places: Places, most: int, rng: np.random.Generator) -> Places:
     return places[0][chosen], places[1][chosen]
 
 
-def _placement_errors(count: int, roughness: float, rng: np.random.Generator) -> Array:
+def _placement_errors(count: int, rng: np.random.Generator) -> Array:
     """From a guess's unit square to the true one: off in place, size, angle and shape, and starting at any corner."""
-    error = roughness * rng.uniform(0.1, 1, (count, 1))
-    size = np.exp(np.clip(rng.normal(0, 0.11 * error), -0.2 * roughness, 0.25 * roughness))
+    error = rng.uniform(0.1, 1, (count, 1))
+    size = np.exp(np.clip(rng.normal(0, 0.11 * error), -0.2, 0.25))
     angle = rng.normal(0, 0.13 * error[:, 0]) + rng.integers(4, size=count) * np.pi / 2
-    linear = size[..., None] * warping.rotations(angle) + rng.normal(0, 0.055, (count, 2, 2)) * error[..., None]
+    is_steep = rng.random((count, 1)) < STEEP_SHARE
+    shear = rng.normal(0, 1, (count, 2, 2)) * np.where(is_steep, 0.12, 0.055 * error)[..., None]
+    linear = size[..., None] * warping.rotations(angle) + shear.clip(-0.25, 0.25)
     linear = np.where(rng.random((count, 1, 1)) < 0.5, linear, linear @ MIRROR)
     centres = 0.5 + rng.normal(0, 0.06, (count, 2)) * error
-    return warping.about(0.5, linear, centres, rng.normal(0, 0.04, (count, 2)) * error)
+    perspective = rng.normal(0, 1, (count, 2)) * np.where(is_steep, 0.18, 0.04 * error)
+    return warping.about(0.5, linear, centres, perspective.clip(-0.35, 0.35))
 
 
 def _false_proposals(finder: nn.Module, scenes: MarkerScenes) -> Places:

@@ -1,0 +1,126 @@
+"""Reads what `zoom` sees to be a marker and cannot decode: with the frame's blur measured and undone.
+
+All markers of a frame share nearly one kernel. One that was measured on a marker serves only the others, since it
+would bend that marker's pixels towards the word that was assumed.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.geometry import are_inside, parallelogram, same_place, side_of, stacked
+from ghost_deblur_ros.markers import acceptance
+from ghost_deblur_ros.markers.candidate import Candidate
+from ghost_deblur_ros.markers.crops import CROP_FORMATS
+from ghost_deblur_ros.markers.deconvolution import Deconvolved
+from ghost_deblur_ros.markers.families import Family, family
+from ghost_deblur_ros.markers.kernels import Kernel, kernel_of_markers, straight_kernel
+from ghost_deblur_ros.markers.looks import PRESENT, Zoom, look_at
+from ghost_deblur_ros.markers.marker import Marker
+from ghost_deblur_ros.markers.proposals import Network
+
+LEAST_SMEAR = 0.15
+MOST_KERNELS = 3  # for one place
+MOST_LOOKS = 3  # with one kernel
+HOPELESS = 0.4  # doubt per bit
+WITNESSES = 4  # markers that a kernel is measured on
+NEAR = 7.0  # sides within which places share a kernel; a camera that rolls makes it vary across the frame
+SIMILAR_SIZE = 1.7  # ratio of their sides
+LARGEST_GROUP = 16
+# In the time that `zoom` takes for a place.
+COST_OF_KERNEL = 7
+COST_OF_PLACE = 2
+
+
+@dataclass
+class _Group:
+    """Places that share a kernel."""
+
+    guesses: dict[Candidate, Array]
+    tried: set[frozenset[Marker]] = field(default_factory=set)  # each kernel's witnesses
+
+    def unread(self, known: list[Marker]) -> list[Candidate]:
+        """Not what lies on a known marker, which is that marker again or a part of it."""
+        solid = stacked([marker.outline for marker in known if not family(marker.family).can_nest])
+        is_taken = are_inside(stacked(list(self.guesses.values())).mean(1), solid)
+        return [each for each, taken in zip(self.guesses, is_taken, strict=True) if not (taken or each.decoded)]
+
+    def admits(self, guess: Array) -> bool:
+        largest = next(iter(self.guesses.values()))
+        side = float(side_of(largest))
+        is_near = math.dist(largest.mean(0), guess.mean(0)) < NEAR * side
+        return is_near and side < SIMILAR_SIZE * float(side_of(guess)) and len(self.guesses) < LARGEST_GROUP
+
+    def next_kernel(self, grey: Array, quads: Array, known: list[Marker]) -> Kernel | None:
+        """Of the nearest markers; if there are none, or they have been tried, a straight one."""
+        centre = quads.mean((0, 1))
+        side = float(np.median(side_of(quads)))
+        nearest = sorted(known, key=lambda marker: math.dist(marker.corners.mean(0), centre))[:WITNESSES]
+        nearest = [marker for marker in nearest if not same_place(quads, marker.outline).any()]
+        for witnesses in (nearest, []):
+            if frozenset(witnesses) not in self.tried:
+                self.tried.add(frozenset(witnesses))
+                return kernel_of_markers(grey, witnesses, side) if witnesses else straight_kernel(grey, centre, side)
+        return None
+
+
+class HeavyBlur:
+    def __init__(self, network: Network, layouts: list[Family]) -> None:
+        self._zoom = Zoom(network, CROP_FORMATS["zoom_heavy"])
+        self._layouts = layouts
+
+    def read(self, grey: Array, candidates: list[Candidate], crops: int, has_time_for: Callable[[int], bool]) -> None:
+        """Gives candidates new looks, and decodes those that it can. `has_time_for` takes a cost."""
+        if not has_time_for(COST_OF_KERNEL + COST_OF_PLACE):
+            return
+        known = [marker for each in candidates if (marker := each.decoded or each.raw_claim)]
+        for group in _groups(_guesses(candidates)) * MOST_KERNELS:
+            queue = group.unread(known)[: max(crops, 0)]
+            quads = stacked([group.guesses[each] for each in queue])
+            is_affordable = queue and has_time_for(COST_OF_KERNEL + COST_OF_PLACE * len(queue))
+            if is_affordable and (kernel := group.next_kernel(grey, quads, known)):
+                for candidate in queue:
+                    candidate.start_again(group.guesses[candidate])
+                crops -= self._examine(grey, queue, kernel, crops)
+                known += [each.decoded for each in queue if each.decoded]
+
+    def _examine(self, grey: Array, queue: list[Candidate], kernel: Kernel, most_crops: int) -> int:
+        """Returns the crops spent."""
+        deconvolved = Deconvolved(grey, stacked([each.guess for each in queue]), kernel)
+        spent = 0
+        for turns in range(MOST_LOOKS):
+            guesses = stacked([each.next_guess for each in queue])
+            looks = look_at(self._zoom, grey, guesses, turns, self._layouts, deconvolved.cut(self._zoom.crop, guesses))
+            spent += len(looks)
+            for candidate, look in zip(queue, looks, strict=True):
+                candidate.add(look)
+                decodings = acceptance.read(candidate)
+                has_hope = not candidate.decoded and any(each.doubt_per_bit <= HOPELESS for each in decodings)
+                candidate.is_settled = not decodings or (look.is_well_placed and not has_hope)
+            if not (queue := [each for each in queue if not each.is_settled][: most_crops - spent]):
+                break
+        return spent
+
+
+def _guesses(candidates: list[Candidate]) -> dict[Candidate, Array]:
+    """Of the smeared markers that are unread."""
+    looks = {each: each.surest_look for each in candidates if each.looks and not (each.decoded or each.raw_claim)}
+    return {
+        each: parallelogram(look.outline)
+        for each, look in looks.items()
+        if look.presence > PRESENT and look.blur.smear > LEAST_SMEAR
+    }
+
+
+def _groups(guesses: dict[Candidate, Array]) -> list[_Group]:
+    """The largest places come first: they are the easiest, and then help the others."""
+    groups: list[_Group] = []
+    for candidate, guess in sorted(guesses.items(), key=lambda each: -side_of(each[1])):
+        if group := next((each for each in groups if each.admits(guess)), None):
+            group.guesses[candidate] = guess
+        else:
+            groups.append(_Group({candidate: guess}))
+    return groups

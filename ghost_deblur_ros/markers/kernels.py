@@ -1,0 +1,115 @@
+"""Measures motion blur: from markers whose patterns are known, or else from the frame's spectrum."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ghost_deblur_ros.core.frame import Array
+from ghost_deblur_ros.core.geometry import UNIT_SQUARE, homography
+from ghost_deblur_ros.markers.crops import CropFormat
+from ghost_deblur_ros.markers.families import family
+from ghost_deblur_ros.markers.marker import Marker
+
+GAMMA = 2.2
+LIGHT = ((np.arange(256) / 255) ** GAMMA).astype(np.float32)
+PATCH = CropFormat(side=80, marker_side=32)
+REACH = 0.6  # marker sides from a kernel's middle
+STEPS = 25
+FAINTEST = 0.12  # share of the strongest weight
+FAINTEST_PART = 0.15  # share of the heaviest connected part; lighter ones are echoes of the paper's edge
+SAMPLES_PER_CELL = 4
+WINDOW = 12  # marker sides around the place, for its spectrum
+LINE_LENGTHS = 0.15, 1.3  # marker sides; the cepstrum's middle is the scene's own
+LINE_POINTS = 48
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    offsets: Array  # (k, 2) px, around their weighted mean
+    weights: Array  # which add up to 1
+
+
+def gradient_power(shape: tuple[int, ...]) -> Array:
+    """What each frequency of a real Fourier transform adds to the squared gradient."""
+    down = 4 * np.sin(np.pi * np.fft.fftfreq(shape[0])) ** 2
+    across = 4 * np.sin(np.pi * np.fft.rfftfreq(shape[1])) ** 2
+    return np.add.outer(down.astype(np.float32), across.astype(np.float32))
+
+
+def kernel_of_markers(grey: Array, markers: list[Marker], side: float) -> Kernel:
+    """What turns their patterns' edges into the pixels' edges, as finely as a marker of this `side` needs it."""
+    from scipy import fft
+
+    squares = [marker.corners.mean(0) + (UNIT_SQUARE - 0.5) * side for marker in markers]
+    seen = fft.rfft2([_faded(LIGHT[patch]) for patch in PATCH.cut(grey, np.array(squares))])
+    ink = fft.rfft2([_faded(_ink(*each)) for each in zip(markers, squares, strict=True)])
+    gradient = gradient_power((PATCH.side, PATCH.side))
+    curvature = gradient * (np.abs(ink) ** 2).sum(0)
+    pull = -gradient * (ink.conj() * seen).sum(0)
+    offsets = np.mgrid[: PATCH.side, : PATCH.side].T - PATCH.side // 2
+    is_in_reach = np.linalg.norm(offsets, axis=2) < REACH * PATCH.marker_side
+    weights = _without_specks(np.fft.fftshift(_non_negative_fit(curvature, pull, np.fft.ifftshift(is_in_reach))))
+    if not weights.any():
+        return Kernel(np.zeros((1, 2)), np.ones(1))
+    offsets = offsets[weights > 0] * side / PATCH.marker_side
+    weights = weights[weights > 0] / weights.sum()
+    return Kernel(offsets - weights @ offsets, weights)
+
+
+def straight_kernel(grey: Array, centre: Array, side: float) -> Kernel:
+    """Straight blur leaves evenly spaced zeros in the spectrum, and so a trough in the cepstrum at its length."""
+    from scipy import fft
+
+    shape = np.array(grey.shape[::-1])
+    extent = np.minimum(WINDOW * max(side, PATCH.marker_side), shape).astype(int)
+    left, top = (centre - extent / 2).clip(0, shape - extent).astype(int)
+    shrinking = max(side / PATCH.marker_side, 1)
+    window = LIGHT[grey[top : top + extent[1], left : left + extent[0]]]
+    light = cv2.resize(window, None, fx=1 / shrinking, fy=1 / shrinking, interpolation=cv2.INTER_AREA)
+    padded = [cv2.getOptimalDFTSize(each) for each in light.shape]
+    cepstrum = fft.irfft2(np.log(np.abs(fft.rfft2(_faded(light), padded)) + 1e-6), padded)
+
+    shortest, longest = np.multiply(LINE_LENGTHS, side / shrinking)
+    rows, columns = np.mgrid[-2 : int(longest), -int(longest) : int(longest)]
+    depths = cv2.GaussianBlur(cepstrum[rows % padded[0], columns % padded[1]], (0, 0), 0.6)
+    lengths = np.hypot(rows, columns)
+    best = np.where((lengths > max(shortest, 4)) & (lengths < longest), depths, np.inf).argmin()
+    line = np.array([columns.flat[best], rows.flat[best]]) * shrinking
+    steps = (np.arange(LINE_POINTS) + 0.5) / LINE_POINTS - 0.5
+    return Kernel(np.outer(steps, line), np.full(LINE_POINTS, 1 / LINE_POINTS))
+
+
+def _faded(light: Array) -> Array:
+    """Of unit contrast, and without edges that would show in its spectrum."""
+    rows, columns = (np.sin(np.pi * (np.arange(side, dtype=np.float32) + 0.5) / side) for side in light.shape)
+    return (light - light.mean()) / (light.std() + 1e-6) * rows[:, None] * columns
+
+
+def _ink(marker: Marker, square: Array) -> Array:
+    layout = family(marker.family)
+    cells = np.pad(~layout.pattern(marker.id) & ~layout.free, 1).astype(np.float32)
+    drawn = cells.repeat(SAMPLES_PER_CELL, 0).repeat(SAMPLES_PER_CELL, 1)
+    outline = (UNIT_SQUARE * layout.cells + 1) * SAMPLES_PER_CELL - 0.5
+    to_patch = homography(square, PATCH.marker) @ homography(outline, marker.outline)
+    return cv2.warpPerspective(drawn, to_patch, (PATCH.side, PATCH.side))
+
+
+def _non_negative_fit(curvature: Array, pull: Array, is_allowed: Array) -> Array:
+    """Least squares whose normal equations are diagonal in frequency, by accelerated projected descent (FISTA)."""
+    from scipy import fft
+
+    rate = 1 / (curvature.max() + 1e-6)
+    weights = ahead = np.zeros(is_allowed.shape, np.float32)
+    for step in range(STEPS):
+        last = weights
+        weights = (ahead + rate * fft.irfft2(pull - curvature * fft.rfft2(ahead))).clip(0) * is_allowed
+        ahead = weights + step / (step + 3) * (weights - last)
+    return weights
+
+
+def _without_specks(weights: Array) -> Array:
+    is_strong = weights > FAINTEST * weights.max()
+    parts = cv2.connectedComponents(is_strong.astype(np.uint8))[1]
+    masses = np.bincount(parts.ravel(), (weights * is_strong).ravel())
+    return weights * (is_strong & (masses[parts] > FAINTEST_PART * masses.max()))
