@@ -22,6 +22,7 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=10_000)
     parser.add_argument("--family", default="tag36h11,aruco_6x6_250")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--blur", type=float, nargs=2, default=(0, 0.5), help="in sides of the squares")
     parser.add_argument("--hurried", action="store_true", help="search as the nodes do when time is short")
     options = parser.parse_args()
     photos = [read_picture(path) for path in pictures_in(options.photos)]
@@ -37,7 +38,7 @@ def main() -> None:
         top, left = rng.integers(np.array(photo.shape[:2]) - (239, 319))
         side = np.exp(rng.uniform(np.log(16), np.log(70)))
         squares = 4 if number % 3 == 0 else 0
-        blur = rng.uniform(2, 0.5 * side)
+        blur = rng.uniform(max(options.blur[0] * side, 2), options.blur[1] * side)
         view = photo[top : top + 240, left : left + 320]
         frame = trial(view, layouts[0], side, blur, rng, count=squares, invalid_for=layouts)
         if options.hurried:

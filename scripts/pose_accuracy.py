@@ -24,8 +24,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[21, 22, 23])
     parser.add_argument("--frames", type=int, default=60)
+    parser.add_argument("--shakes", type=float, nargs="+", default=[0, 0.5, 1, 2])
     options = parser.parse_args()
-    for shake in (0, 0.5, 1):
+    for shake in options.shakes:
         inside = defaultdict[str, list[bool]](list)
         errors = {"stock": list[float](), "ours": list[float]()}
         for seed in options.seeds:

@@ -20,7 +20,7 @@ SYSTEMS = {  # settings, colour, line
     "swift and second look (default)": ({"model": "swift"}, "tab:blue", "-"),
     "ghost and second look": ({"model": "ghost"}, "tab:orange", "-"),
 }
-BLURS = [0, 4, 8, 12, 16, 20, 24, 32]
+BLURS = [0, 4, 8, 12, 16, 20, 24, 28, 32, 36, 40]
 SIDES = [12, 16, 20, 24, 32, 48, 64, 96]
 
 

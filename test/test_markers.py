@@ -9,18 +9,21 @@ from ghost_deblur_ros import Pipeline
 from ghost_deblur_ros.core.frame import to_grey
 from ghost_deblur_ros.core.geometry import scaled
 from ghost_deblur_ros.markers.families import FAMILY_NAMES, family
+from ghost_deblur_ros.markers.libapriltag import APRILGRID
 from ghost_deblur_ros.markers.libapriltag import FAMILY_NAMES as APRILTAG_NAMES
 from ghost_deblur_ros.pipeline import marker_detector
 from ghost_deblur_ros.settings import load_settings
 from ghost_deblur_ros.tools.evaluation.scoring import Score
 from ghost_deblur_ros.tools.synthesis.trials import trial
 
+SINGLE_APRILTAGS = [name for name in APRILTAG_NAMES if name != APRILGRID]
+
 
 def detector(**changes):
     return marker_detector(load_settings(None, changes))
 
 
-@pytest.mark.parametrize("name", FAMILY_NAMES)
+@pytest.mark.parametrize("name", [each for each in FAMILY_NAMES if each != APRILGRID])  # which stands on a board
 def test_every_family_has_upright_corners_with_whole_pixel_centres(name):
     layout, outline = family(name), square(160.3, 120.6, 130, degrees=110)
     (marker,) = detector(family=name, deblur=False)(picture_of([(name, 5, outline)], ground=0.75))
@@ -28,7 +31,7 @@ def test_every_family_has_upright_corners_with_whole_pixel_centres(name):
     assert np.abs(marker.corners - scaled(outline, layout.corner_cells / layout.cells)).max() < 0.5
 
 
-@pytest.mark.parametrize("name", [*APRILTAG_NAMES, "aruco_4x4_50", "aruco_5x5_100", "aruco_7x7_50", "aruco_original"])
+@pytest.mark.parametrize("name", [*SINGLE_APRILTAGS, "aruco_4x4_50", "aruco_5x5_100", "aruco_7x7_50", "aruco_original"])
 def test_the_second_look_recovers_every_layout_with_its_corners(name):
     layout, rng, detect, errors = family(name), np.random.default_rng(0), detector(family=name), []
     for seed in range(4):

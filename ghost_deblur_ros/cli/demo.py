@@ -14,14 +14,14 @@ from ghost_deblur_ros.cli.outputs import EVALUATION
 from ghost_deblur_ros.core.errors import InputError
 from ghost_deblur_ros.core.files import atomic
 from ghost_deblur_ros.core.frame import Array, Frame
-from ghost_deblur_ros.core.geometry import same_place
+from ghost_deblur_ros.core.geometry import same_place, stacked
 from ghost_deblur_ros.core.rigid import Pose
 from ghost_deblur_ros.io.bags.writing import TRUTH_TOPIC, write_camera_bag
 from ghost_deblur_ros.io.overlay import side_by_side
 from ghost_deblur_ros.io.pictures import write_picture
 from ghost_deblur_ros.io.records import Record
 from ghost_deblur_ros.io.video_writing import steady_frames, write_video
-from ghost_deblur_ros.markers.acceptance import MOST_OVERHANG
+from ghost_deblur_ros.markers.acceptance import in_view
 from ghost_deblur_ros.pipeline import Pipeline
 from ghost_deblur_ros.poses.map_writing import write_tag_map
 from ghost_deblur_ros.tools.evaluation.evaluate import Request, evaluate
@@ -57,7 +57,8 @@ def run(options: Namespace) -> None:
 
     _write_pictures(out, frames, ours)
     whole = sum(len(flight.in_view(pose)) for pose in truths.values())
-    cut = sum(len(flight.in_view(pose, MOST_OVERHANG)) for pose in truths.values()) - whole
+    quads = stacked([quad for pose in truths.values() for quad in flight.corners(pose).values()])
+    cut = int(in_view(quads, frames[0].image.shape).sum()) - whole
     print(f"\n{len(frames)} frames, with {whole + cut:,} tags in view; {cut:,} of them cross the frame's edge")
     for name, results in (("without deblurring", stock), ("with deblurring", ours)):
         print(f"  {name:<19} {_summary(flight, truths, results.records)}")

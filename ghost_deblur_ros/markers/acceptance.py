@@ -38,7 +38,7 @@ LEAD = 7.0  # and 1,000 times likelier than any other word or rotation; tuned
 DOUBT_IF_WEAK = 1.2  # a weak code cannot reach those odds, so all its cells must be right with a chance of 30%; tuned
 GRIDS = (6, 7, 8, 9, 10)  # cells a side of the families in use, any of which a weak code may be misread from
 GRID_TOLERANCE = 0.08  # purity by which another grid may fit better; tuned
-MOST_OVERHANG = 0.12  # marker sides beyond the frame's edge: the border of tag36h11, and none of its payload
+MUST_BE_IN_VIEW = 2 / 3  # of a marker's side, about its middle: a 4x4 payload, or the middles of tag36h11's cells
 
 # For a stock detection that the second look checks but cannot decode:
 ODDS_IF_RAW = 7.0  # over a random payload; less than above, since the raw pixels have decoded too; tuned
@@ -119,7 +119,8 @@ def stands_unchecked(claim: Marker) -> bool:
 
 
 def in_view(outlines: Array, shape: tuple[int, ...]) -> Array:
-    return overhang(outlines, shape) < MOST_OVERHANG
+    middles = outlines.mean(1, keepdims=True)
+    return overhang(middles + MUST_BE_IN_VIEW * (outlines - middles), shape) == 0
 
 
 def one_per_place(found: list[Marker], shape: tuple[int, ...]) -> list[Marker]:

@@ -17,6 +17,11 @@ TAPER = 2.0
 PENALTY_PER_AREA = 0.02 / 64**2  # on the squared gradient, per pixel of a marker; `zoom_heavy` was trained with it
 
 
+def cost_of(places: int) -> int:
+    """Of measuring a kernel, undoing it and using the result, in the time that `zoom` takes for one place."""
+    return 7 + 2 * places
+
+
 def wiener(light: Any, taper: Any, transfer: Any, penalty: Any, fft: Any) -> Any:
     """Linear light to grey levels, in NumPy or in torch. `transfer` is the kernel's real Fourier transform."""
     mean = light.mean((-2, -1))[..., None, None]

@@ -15,9 +15,9 @@ from ghost_deblur_ros.core.geometry import are_inside, parallelogram, same_place
 from ghost_deblur_ros.markers import acceptance
 from ghost_deblur_ros.markers.candidate import Candidate
 from ghost_deblur_ros.markers.crops import CROP_FORMATS
-from ghost_deblur_ros.markers.deconvolution import Deconvolved
+from ghost_deblur_ros.markers.deconvolution import Deconvolved, cost_of
 from ghost_deblur_ros.markers.families import Family, family
-from ghost_deblur_ros.markers.kernels import Kernel, kernel_of_markers, straight_kernel
+from ghost_deblur_ros.markers.kernels import WITNESSES, Kernel, kernel_of_markers, sharing_a_kernel, straight_kernel
 from ghost_deblur_ros.markers.looks import PRESENT, Zoom, look_at
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.markers.proposals import Network
@@ -26,13 +26,6 @@ LEAST_SMEAR = 0.15
 MOST_KERNELS = 3  # for one place
 MOST_LOOKS = 3  # with one kernel
 HOPELESS = 0.4  # doubt per bit
-WITNESSES = 4  # markers that a kernel is measured on
-NEAR = 7.0  # sides within which places share a kernel; a camera that rolls makes it vary across the frame
-SIMILAR_SIZE = 1.7  # ratio of their sides
-LARGEST_GROUP = 16
-# In the time that `zoom` takes for a place.
-COST_OF_KERNEL = 7
-COST_OF_PLACE = 2
 
 
 @dataclass
@@ -47,12 +40,6 @@ class _Group:
         solid = stacked([marker.outline for marker in known if not family(marker.family).can_nest])
         is_taken = are_inside(stacked(list(self.guesses.values())).mean(1), solid)
         return [each for each, taken in zip(self.guesses, is_taken, strict=True) if not (taken or each.decoded)]
-
-    def admits(self, guess: Array) -> bool:
-        largest = next(iter(self.guesses.values()))
-        side = float(side_of(largest))
-        is_near = math.dist(largest.mean(0), guess.mean(0)) < NEAR * side
-        return is_near and side < SIMILAR_SIZE * float(side_of(guess)) and len(self.guesses) < LARGEST_GROUP
 
     def next_kernel(self, grey: Array, quads: Array, known: list[Marker]) -> Kernel | None:
         """Of the nearest markers; if there are none, or they have been tried, a straight one."""
@@ -74,13 +61,13 @@ class HeavyBlur:
 
     def read(self, grey: Array, candidates: list[Candidate], crops: int, has_time_for: Callable[[int], bool]) -> None:
         """Gives candidates new looks, and decodes those that it can. `has_time_for` takes a cost."""
-        if not has_time_for(COST_OF_KERNEL + COST_OF_PLACE):
+        if not has_time_for(cost_of(1)):
             return
         known = [marker for each in candidates if (marker := each.decoded or each.raw_claim)]
-        for group in _groups(_guesses(candidates)) * MOST_KERNELS:
+        for group in _groups(candidates) * MOST_KERNELS:
             queue = group.unread(known)[: max(crops, 0)]
             quads = stacked([group.guesses[each] for each in queue])
-            is_affordable = queue and has_time_for(COST_OF_KERNEL + COST_OF_PLACE * len(queue))
+            is_affordable = queue and has_time_for(cost_of(len(queue)))
             if is_affordable and (kernel := group.next_kernel(grey, quads, known)):
                 for candidate in queue:
                     candidate.start_again(group.guesses[candidate])
@@ -105,22 +92,9 @@ class HeavyBlur:
         return spent
 
 
-def _guesses(candidates: list[Candidate]) -> dict[Candidate, Array]:
-    """Of the smeared markers that are unread."""
+def _groups(candidates: list[Candidate]) -> list[_Group]:
+    """Of the smeared markers that are unread. The largest are the easiest, and then help the others."""
     looks = {each: each.surest_look for each in candidates if each.looks and not (each.decoded or each.raw_claim)}
-    return {
-        each: parallelogram(look.outline)
-        for each, look in looks.items()
-        if look.presence > PRESENT and look.blur.smear > LEAST_SMEAR
-    }
-
-
-def _groups(guesses: dict[Candidate, Array]) -> list[_Group]:
-    """The largest places come first: they are the easiest, and then help the others."""
-    groups: list[_Group] = []
-    for candidate, guess in sorted(guesses.items(), key=lambda each: -side_of(each[1])):
-        if group := next((each for each in groups if each.admits(guess)), None):
-            group.guesses[candidate] = guess
-        else:
-            groups.append(_Group({candidate: guess}))
-    return groups
+    smeared = [each for each, look in looks.items() if look.presence > PRESENT and look.blur.smear > LEAST_SMEAR]
+    guesses = stacked([parallelogram(looks[each].outline) for each in smeared])
+    return [_Group({smeared[index]: guesses[index] for index in group}) for group in sharing_a_kernel(guesses)]

@@ -1,25 +1,34 @@
 """Measures motion blur: from markers whose patterns are known, or else from the frame's spectrum."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from ghost_deblur_ros.core.frame import Array
-from ghost_deblur_ros.core.geometry import UNIT_SQUARE, homography
+from ghost_deblur_ros.core.geometry import UNIT_SQUARE, homography, side_of
 from ghost_deblur_ros.markers.crops import CropFormat
 from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.markers.marker import Marker
 
 GAMMA = 2.2
 LIGHT = ((np.arange(256) / 255) ** GAMMA).astype(np.float32)
+NEAR = 7.0  # sides within which places share a kernel; a camera that rolls makes it vary across the frame
+SIMILAR_SIZE = 1.7  # ratio of their sides
+LARGEST_GROUP = 16
+
+# For a kernel from markers:
+WITNESSES = 4
 PATCH = CropFormat(side=80, marker_side=32)
+SAMPLES_PER_CELL = 4
 REACH = 0.6  # marker sides from a kernel's middle
 STEPS = 25
 FAINTEST = 0.12  # share of the strongest weight
 FAINTEST_PART = 0.15  # share of the heaviest connected part; lighter ones are echoes of the paper's edge
-SAMPLES_PER_CELL = 4
-WINDOW = 12  # marker sides around the place, for its spectrum
+
+# For a straight one:
+WINDOW = 12  # marker sides around the place
 LINE_LENGTHS = 0.15, 1.3  # marker sides; the cepstrum's middle is the scene's own
 LINE_POINTS = 48
 
@@ -28,6 +37,23 @@ LINE_POINTS = 48
 class Kernel:
     offsets: Array  # (k, 2) px, around their weighted mean
     weights: Array  # which add up to 1
+
+
+def sharing_a_kernel(quads: Array) -> list[list[int]]:
+    """Groups neighbours of a similar size. The largest come first."""
+    sides = side_of(quads).tolist()
+    centres = quads.mean(1).tolist()
+    groups: list[list[int]] = []
+    for index in sorted(range(len(quads)), key=lambda index: -sides[index]):
+        for group in groups:
+            first = group[0]
+            is_near = math.dist(centres[first], centres[index]) < NEAR * sides[first]
+            if is_near and sides[first] < SIMILAR_SIZE * sides[index] and len(group) < LARGEST_GROUP:
+                group.append(index)
+                break
+        else:
+            groups.append([index])
+    return groups
 
 
 def gradient_power(shape: tuple[int, ...]) -> Array:

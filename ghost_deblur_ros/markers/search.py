@@ -11,6 +11,7 @@ import numpy as np
 from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.core.geometry import are_inside, same_place, stacked
 from ghost_deblur_ros.markers import acceptance
+from ghost_deblur_ros.markers.alignment import with_smeared_aligned
 from ghost_deblur_ros.markers.candidate import Candidate, Track
 from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.markers.looks import PRESENT
@@ -118,6 +119,7 @@ class Search:
             if found and not marker and candidate.looks and candidate.presence > acceptance.SURELY_PRESENT:
                 outcomes[candidate] = enclosing_marker(self._grey, candidate, found)
         markers = acceptance.one_per_place([marker for marker in outcomes.values() if marker], self._grey.shape)
+        markers = with_smeared_aligned(self._grey, markers, self._has_time_for)
         return markers, [candidate for candidate, marker in outcomes.items() if not marker]
 
     def _examine(self, queue: list[Candidate], seconds: float, most_crops: int) -> None:

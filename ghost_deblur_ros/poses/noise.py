@@ -15,11 +15,14 @@ SADDLE_LEAST = 0.03  # of an AprilGrid's corners
 SADDLE_FACTOR = 2.0  # over the error that their fit claims
 ZOOM_LEAST = 0.0022  # in marker sides
 ZOOM_PER_SOFTNESS = 1.6
+ZOOM_PER_SQUARED_SOFTNESS = 450  # under long blur, a whole corner may be misplaced
+SOFTEST = 0.007  # beyond it, softness tells of the frame's edge and not of blur
 ZOOM_PER_SMEAR = 0.034
 SIZE_SHARE = 0.6  # of the second look's noise, or of a blemish's
 USUAL_MISFIT = 3.0  # a pose leaves two of the eight coordinates over, so clean corners stay under this in 78%
 COARSE_FACTOR = 2.0  # `zoom_lite` errs more, and its softness and smear come out lower
 SHARED_PER_SMEAR = 0.011
+BENDING_SMEAR = 0.21  # beyond it, the path's bend grows faster than the smear
 OWN_AND_SHIFT = np.eye(8) + 0.15**2 * np.kron(np.ones((4, 4)), np.eye(2))
 
 
@@ -29,7 +32,9 @@ def corner_noise(marker: Marker) -> float:
         return math.hypot(SADDLE_LEAST, SADDLE_FACTOR * marker.saddle_error)
     if marker.blur is None:
         return math.hypot(RAW_LEAST, RAW_PER_EDGE_WIDTH * marker.edge_width, marker.doubt)
-    in_sides = math.hypot(ZOOM_LEAST, ZOOM_PER_SOFTNESS * marker.blur.softness, ZOOM_PER_SMEAR * marker.blur.smear)
+    softness = marker.blur.softness
+    of_edges = softness * math.hypot(ZOOM_PER_SOFTNESS, ZOOM_PER_SQUARED_SOFTNESS * min(softness, SOFTEST))
+    in_sides = math.hypot(ZOOM_LEAST, of_edges, ZOOM_PER_SMEAR * marker.blur.smear)
     return math.hypot(in_sides * marker.side * (COARSE_FACTOR if marker.blur.is_coarse else 1), marker.doubt)
 
 
@@ -47,7 +52,8 @@ def excess_noise(misfits: Array) -> Array:
 
 def shared_shift(marker: Marker) -> float:
     """Along a bent path, a smear's middle is not where the camera pointed at mid-exposure. All tags share that."""
-    return SHARED_PER_SMEAR * marker.blur.smear * marker.side if marker.blur else 0.0
+    smear = marker.blur.smear if marker.blur else 0.0
+    return SHARED_PER_SMEAR * smear * math.hypot(1, (smear / BENDING_SMEAR) ** 2) * marker.side
 
 
 def outwards(corners: Array) -> Array:

@@ -88,10 +88,9 @@ class Flight:
             if points[:, 2].min() > 0.02
         }
 
-    def in_view(self, pose: Pose, most_overhang: float = 0.0) -> dict[tuple[str, int], Array]:
-        """`most_overhang` is how far a tag may cross the frame's edge, in its own sides."""
+    def in_view(self, pose: Pose) -> dict[tuple[str, int], Array]:
         last = self.camera.height - 1, self.camera.width - 1
-        return {key: quad for key, quad in self.corners(pose).items() if overhang(quad, last) <= most_overhang}
+        return {key: quad for key, quad in self.corners(pose).items() if overhang(quad, last) == 0}
 
     def _ground_to_image(self, pose: Pose) -> Array:
         world = pose.inverse()
