@@ -1,8 +1,8 @@
 #!/bin/sh
-# Checks and times the CUDA paths, then trains what a CPU leaves short: gpu_check.sh DATA OUT [SECONDS_OF_TRAINING]
-# DATA is the folder of public data. With DEVICE=cpu it rehearses the same steps. Runs in OUT are resumed.
+# Checks and times the CUDA paths, then trains what a CPU leaves short: gpu_check.sh PHOTOS OUT [MINUTES_OF_TRAINING]
+# With DEVICE=cpu and BATCH=4 it rehearses the same steps. Runs in OUT are resumed.
 set -eu
-data=$1 out=$2 seconds=${3:-300} device=${DEVICE:-cuda} python=${PYTHON:-python3}
+photos=$1 out=$2 minutes=${3:-7} device=${DEVICE:-cuda} python=${PYTHON:-python3}
 export PYTHONPATH=".${PYTHONPATH:+:$PYTHONPATH}"
 mkdir -p "$out"
 
@@ -12,13 +12,19 @@ mkdir -p "$out"
 "$python" -m ghost_deblur_ros bench --device "$device" --only engines --only rotation --size "${SIZE:-720p}" \
     --runs "${RUNS:-100}" --baseline benchmarks/reference_restorer.py | tee "$out/speed.txt"
 
+# They share the GPU, since none of them fills it alone.
 train() {
-    name=$1
-    shift
-    timeout "$seconds" "$python" -m ghost_deblur_ros train "$name" --out "$out/$name" --set device="$device" "$@" \
-        > "$out/$name.log" 2>&1 || echo "$name stopped early; see $out/$name.log"
+    name=$1 batch=${BATCH:-$2} rate=$3
+    shift 3
+    "$python" -m ghost_deblur_ros train "$name" --photos "$photos" --out "$out/$name" --set device="$device" \
+        --set start_from="$name" --set seed=1 --set minutes="$minutes" --set steps=1000000 --set save_every=5000 \
+        --set batch="$batch" --set views=4 --set learning_rate="$rate" --set decay_from=0.4 --set validation_frames=0 \
+        "$@" > "$out/$name.log" 2>&1 || echo "$name stopped early; see $out/$name.log"
 }
-train agg --photos "$data/photos" --set start_from=agg --set seed=1 --set views=8 \
-    --set batch="${BATCH:-16}" --set steps="${STEPS:-4000}" &
-train citrus --data "$data/citrus/closeups" --set epochs="${EPOCHS:-30}" &
+train zoom_heavy 512 0.0015 &
+train zoom 512 0.0015 &
+train finder 512 0.004 &
+natural="--set scenes=natural --set longest_blur=56"
+train swift 128 0.0007 $natural --set loss.pixel=l1 --set loss.consistency_weight=0.3 &
+train agg 32 0.0007 $natural --set start_from=ghost --set agg.coarse_pass=false --set side=256 --set frozen_statistics=false &
 wait

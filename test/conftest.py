@@ -1,9 +1,12 @@
 import os
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from ghost_deblur_ros.pipeline import second_look_networks
 from ghost_deblur_ros.ros import environment
+from ghost_deblur_ros.settings import SecondLookSettings
 from ghost_deblur_ros.tools.synthesis.flight import shaky_flight
 
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"  # Humble always checks the types of a message's fields
@@ -23,6 +26,17 @@ def real_data():
     if not REAL_DATA.is_dir():
         pytest.skip(f"the public test pictures are not at {REAL_DATA}; set GHOST_DEBLUR_DATA")
     return REAL_DATA
+
+
+@pytest.fixture(scope="session")
+def networks():
+    return second_look_networks(SecondLookSettings())
+
+
+@pytest.fixture
+def crops():
+    """Those that each network has been given."""
+    return Counter()
 
 
 @pytest.fixture(scope="session")

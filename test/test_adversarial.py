@@ -79,7 +79,7 @@ def test_agg_starts_as_ghost(normalisation):
 
 
 def test_an_ablation_is_stored_with_its_weights(tmp_path):
-    changes = *SMALL, "steps=1", "side=160", "agg.coarse_pass=true", "agg.attention=false", "agg.normalisation=ungated"
+    changes = *SMALL, "steps=1", "side=160", "agg.attention=false", "agg.normalisation=ungated"
     assert run("train", "agg", "--out", tmp_path, *(f"--set={each}" for each in changes)) == 0
     network = load_network(find_checkpoint(tmp_path / "agg.safetensors"))
     assert network.variant == {"attention": False, "normalisation": "ungated", "coarse_pass": True}

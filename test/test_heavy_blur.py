@@ -1,6 +1,5 @@
 """Markers under blur of about their own side."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -17,8 +16,7 @@ from ghost_deblur_ros.markers.detector import MarkerDetector
 from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.markers.kernels import Kernel, kernel_of_markers, straight_kernel
 from ghost_deblur_ros.markers.marker import Marker
-from ghost_deblur_ros.pipeline import second_look_networks
-from ghost_deblur_ros.settings import SecondLookSettings, load_settings
+from ghost_deblur_ros.settings import load_settings
 from ghost_deblur_ros.tools.synthesis.drawing import TO_LINEAR, paste, photograph
 from ghost_deblur_ros.tools.synthesis.trials import invalid_pattern, swept
 
@@ -46,16 +44,6 @@ def tags(count=8):
 
 def spread_of(kernel):
     return np.cov(kernel.offsets.T, aweights=kernel.weights, ddof=0)
-
-
-@pytest.fixture(scope="module")
-def networks():
-    return second_look_networks(SecondLookSettings())
-
-
-@pytest.fixture
-def crops():
-    return Counter()
 
 
 @pytest.fixture

@@ -14,18 +14,21 @@ SCENES = ("duckietown", "desk_board", "charuco_screen", "waved_sheet", "wall_mar
 
 @pytest.fixture(scope="module")
 def score(real_data, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("markers")
+    return marker_score(real_data, tmp_path_factory.mktemp("markers"), SCENES)
+
+
+def marker_score(real_data, folder, names, *options):
     listed = json.loads((real_data / "markers" / "scenes.json").read_text())
     scenes = [
         scene | {"path": str(real_data / "markers" / scene["path"]), "repeats": 1}
         for scene in listed
-        if scene["name"] in SCENES
+        if scene["name"] in names
     ]
     (folder / "scenes.json").write_text(json.dumps(scenes))
     detect = shlex.quote(sys.executable) + " -m ghost_deblur_ros detect {input} --family {family} --out {out}"
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TMPDIR", str(folder))
-        output = subprocess.check_output([sys.executable, SCORER, folder, "--command", detect])
+        output = subprocess.check_output([sys.executable, SCORER, folder, "--command", detect, *options])
     return json.loads(output.splitlines()[-1])
 
 
@@ -33,6 +36,12 @@ def test_blurred_photos_keep_their_markers(score):
     photos = score["photos"]
     assert photos["markers"] > 450 and photos["stock_found_pct"] < 45
     assert photos["found_pct"] > 95 and photos["median_corner_px"] < 0.7
+
+
+def test_most_markers_are_read_under_heavy_blur(real_data, tmp_path):
+    photos = marker_score(real_data, tmp_path, ["desk_board"], "--heavy")["photos"]
+    assert photos["markers"] > 200 and photos["stock_found_pct"] < 1
+    assert photos["found_pct"] > 80 and photos["median_corner_px"] < 1.2 and photos["false"] == 0
 
 
 def test_dropouts_in_real_footage_are_recovered(score):

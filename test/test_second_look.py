@@ -1,6 +1,5 @@
 """What the second look spends its crops on, with and without a deadline."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -11,9 +10,8 @@ from ghost_deblur_ros.markers.detector import MarkerDetector
 from ghost_deblur_ros.markers.finder_turns import FinderTurns
 from ghost_deblur_ros.markers.proposals import propose, pyramid_of, strips_of
 from ghost_deblur_ros.markers.search import CoreMeter, Search
-from ghost_deblur_ros.pipeline import second_look_networks
 from ghost_deblur_ros.poses.noise import corner_noise
-from ghost_deblur_ros.settings import SecondLookSettings, load_settings
+from ghost_deblur_ros.settings import load_settings
 
 
 def no_time():
@@ -22,16 +20,6 @@ def no_time():
 
 def all_the_time():
     return 60.0
-
-
-@pytest.fixture(scope="module")
-def networks():
-    return second_look_networks(SecondLookSettings())
-
-
-@pytest.fixture
-def crops():
-    return Counter()
 
 
 @pytest.fixture

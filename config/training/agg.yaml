@@ -1,14 +1,17 @@
-# The orchard restorer; sized for a GPU. Add --photos DIR, with pictures of canopy.
+# The shipped orchard restorer; sized for a CPU. Add --photos DIR.
 architecture: agg
 start_from: ghost
-scenes: natural
-longest_blur: 60
+agg.coarse_pass: true
+scenes: photos
+side: 512
+longest_blur: 170
 generated_backgrounds: 20
 loss.pixel: psnr
-steps: 20000
-batch: 32
-views: 4
-learning_rate: 0.0007
+steps: 4500
+batch: 4
+views: 2
+learning_rate: 0.0002
 decay_from: 0.4
-save_every: 2000
+frozen_statistics: true
+save_every: 250
 validation_frames: 0

@@ -1,14 +1,7 @@
 # Continues the shipped whole-frame restorer; sized for a GPU. Add --photos DIR.
 architecture: swift
 start_from: swift
-scenes: natural
-longest_blur: 52
-generated_backgrounds: 200
-loss.pixel: l1
-loss.consistency_weight: 0.3
 steps: 20000
-batch: 128
-views: 4
-learning_rate: 0.0007
-decay_from: 0.4
-save_every: 2000
+batch: 64
+views: 8
+learning_rate: 0.0005

@@ -1,10 +1,9 @@
-# The second look's restorer for heavy blur; sized for a GPU. Add --photos DIR.
+# The second look's restorer for heavy blur. Add --photos DIR.
 architecture: zoom_heavy
 start_from: zoom
-generated_backgrounds: 200
-steps: 30000
-batch: 512
-views: 4
-learning_rate: 0.0015
+steps: 20000
+batch: 32
+views: 8
+learning_rate: 0.0004
 decay_from: 0.4
-save_every: 5000
+save_every: 500

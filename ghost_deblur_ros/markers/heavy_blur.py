@@ -22,7 +22,8 @@ from ghost_deblur_ros.markers.looks import PRESENT, Zoom, look_at
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.markers.proposals import Network
 
-LEAST_SMEAR = 0.15
+LEAST_SMEAR = 0.2
+SHORTEST_BLUR = 3.0  # about px; where the markers that have been read show less, the unread places are clutter
 MOST_KERNELS = 3  # for one place
 MOST_LOOKS = 3  # with one kernel
 HOPELESS = 0.4  # doubt per bit
@@ -63,8 +64,8 @@ class HeavyBlur:
         """Gives candidates new looks, and decodes those that it can. `has_time_for` takes a cost."""
         if not has_time_for(cost_of(1)):
             return
-        known = [marker for each in candidates if (marker := each.decoded or each.raw_claim)]
-        for group in _groups(candidates) * MOST_KERNELS:
+        known = known_markers(candidates)
+        for group in _groups(candidates, known) * MOST_KERNELS:
             queue = group.unread(known)[: max(crops, 0)]
             quads = stacked([group.guesses[each] for each in queue])
             is_affordable = queue and has_time_for(cost_of(len(queue)))
@@ -92,9 +93,20 @@ class HeavyBlur:
         return spent
 
 
-def _groups(candidates: list[Candidate]) -> list[_Group]:
+def known_markers(candidates: list[Candidate]) -> list[Marker]:
+    return [marker for each in candidates if (marker := each.decoded or each.raw_claim)]
+
+
+def show_blur(markers: list[Marker]) -> bool:
+    return any(marker.blur and marker.blur.smear * marker.side > SHORTEST_BLUR for marker in markers)
+
+
+def _groups(candidates: list[Candidate], known: list[Marker]) -> list[_Group]:
     """Of the smeared markers that are unread. The largest are the easiest, and then help the others."""
+    if known and not show_blur(known):
+        return []
+    least_presence = PRESENT if known else acceptance.SURELY_PRESENT
     looks = {each: each.surest_look for each in candidates if each.looks and not (each.decoded or each.raw_claim)}
-    smeared = [each for each, look in looks.items() if look.presence > PRESENT and look.blur.smear > LEAST_SMEAR]
+    smeared = [each for each, look in looks.items() if look.presence > least_presence and look.blur.smear > LEAST_SMEAR]
     guesses = stacked([parallelogram(looks[each].outline) for each in smeared])
     return [_Group({smeared[index]: guesses[index] for index in group}) for group in sharing_a_kernel(guesses)]

@@ -17,6 +17,7 @@ VGA = 640 * 480
 LEAST_LOGIT_AT_VGA = 1.25
 LOGIT_PER_LOG_AREA = 0.7
 LEAST_LOGIT = 0.5
+FAINT = 0.9  # by which a faint proposal's logit may fall short
 MOST_CELLS = 2000
 MOST_OVERLAP = 0.42  # intersection over union of two squares that are `geometry.same_place`
 PYRAMID_STEP = 2.5
@@ -28,9 +29,10 @@ STRIP_MARGIN = 32  # px of context above and below a strip
 class Proposals:
     quads: Array  # (n, 4, 2), the likeliest first
     logits: Array
+    faint: Array  # further quads, which are worth a look only where blur hides markers
 
 
-NO_PROPOSALS = Proposals(stacked([]), np.zeros(0))
+NO_PROPOSALS = Proposals(stacked([]), np.zeros(0), stacked([]))
 
 
 def pyramid_of(grey: Array) -> list[Array]:
@@ -53,23 +55,26 @@ def propose(finder: Network, pyramid: list[Array], finest_rows: range) -> Propos
     """The finest level takes five sixths of the time, and is searched only in `finest_rows`."""
     found = []
     for level in pyramid:
-        quads, logits = _find(finder, level, finest_rows if level is pyramid[0] else range(len(level)))
-        found.append(((quads + 0.5) * np.divide(pyramid[0].shape, level.shape)[::-1] - 0.5, logits))
-    quads, logits = (np.concatenate(each) for each in zip(*found, strict=True))
+        least = max(LEAST_LOGIT_AT_VGA + LOGIT_PER_LOG_AREA * np.log(level.size / VGA), LEAST_LOGIT)
+        quads, logits = _find(finder, level, finest_rows if level is pyramid[0] else range(len(level)), least - FAINT)
+        found.append(((quads + 0.5) * np.divide(pyramid[0].shape, level.shape)[::-1] - 0.5, logits, logits > least))
+    quads, logits, is_sure = (np.concatenate(each) for each in zip(*found, strict=True))
     # Several cells see each marker, and the surest speaks for it.
     sides = side_of(quads)[:, None]
     boxes = np.hstack([quads.mean(1) - sides / 2, sides, sides])
-    kept = np.array(cv2.dnn.NMSBoxes(boxes.tolist(), logits.tolist(), 0, MOST_OVERLAP, top_k=MOST_CELLS), int).ravel()
-    return Proposals(quads[kept], logits[kept])
+    # Positive, as OpenCV needs them, and every sure one above every faint one.
+    ranks = np.exp(np.where(is_sure, logits, logits - logits.max(initial=0)))
+    kept = np.array(cv2.dnn.NMSBoxes(boxes.tolist(), ranks.tolist(), 0, MOST_OVERLAP, top_k=MOST_CELLS), int).ravel()
+    sure = kept[is_sure[kept]]
+    return Proposals(quads[sure], logits[sure], quads[kept[~is_sure[kept]]])
 
 
-def _find(finder: Network, level: Array, wanted_rows: range) -> tuple[Array, Array]:
+def _find(finder: Network, level: Array, wanted_rows: range, least: float) -> tuple[Array, Array]:
     top = max(wanted_rows.start - STRIP_MARGIN, 0)
     strip = cv2.LUT(level[top : wanted_rows.stop + STRIP_MARGIN], quad_encoding.LOG_BRIGHTNESS)
     below, right = (-side % SIDE_MULTIPLE for side in strip.shape)
     heat = finder(cv2.copyMakeBorder(strip, 0, below, 0, right, cv2.BORDER_REPLICATE)[None, :, :, None])[0]
     heat = heat[(wanted_rows.start - top) // quad_encoding.STRIDE : -((top - wanted_rows.stop) // quad_encoding.STRIDE)]
-    least = max(LEAST_LOGIT_AT_VGA + LOGIT_PER_LOG_AREA * np.log(level.size / VGA), LEAST_LOGIT)
     rows, columns = np.nonzero(heat[..., 0] > least)
     if not len(rows):
         return np.zeros((0, 4, 2)), np.zeros(0)
