@@ -91,6 +91,11 @@ def test_markers_are_read_under_blur_of_most_of_their_side(detector, monkeypatch
     assert len(detector()(grey)) < len(found)
 
 
+def test_blurred_markers_are_found_at_a_flat_angle(detector):
+    spots = [square(0, 0, 96, 25 * n) / (1, 3.5) + (110 + 165 * (n % 3), 80 + 110 * (n // 3)) for n in range(9)]
+    assert len(detector()(picture(tags(9), path_of(8), spots))) >= 8
+
+
 def test_a_kernel_never_serves_the_marker_that_it_was_measured_on(detector, monkeypatch):
     witnesses, overlaps = {}, []
 

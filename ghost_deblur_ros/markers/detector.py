@@ -101,8 +101,7 @@ class MarkerDetector:
         rows = self._finder_turns.rows(grey, is_late) if time_left else range(len(grey))
         proposals = propose(self._second_look.finder, pyramid, rows) if rows else NO_PROPOSALS
         candidates = self._tracker.candidates(pyramid, proposals)
-        crops = self.settings.second_look.max_crops
-        search = Search(grey, self._second_look, candidates, proposals.faint, crops, time_left)
+        search = Search(grey, self._second_look, candidates, self.settings.second_look.max_crops, time_left)
         if time_left and rows:
             could_use_two = self.stock_seconds > time.thread_time() - start_of_work
             self._finder_turns.shares_a_core = could_use_two and cores.in_use() < TWO_CORES

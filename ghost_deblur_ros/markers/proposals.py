@@ -1,5 +1,6 @@
 """Proposes places that look like markers, from the finder's heat map over an image pyramid."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -17,10 +18,11 @@ VGA = 640 * 480
 LEAST_LOGIT_AT_VGA = 1.25
 LOGIT_PER_LOG_AREA = 0.7
 LEAST_LOGIT = 0.5
-FAINT = 0.9  # by which a faint proposal's logit may fall short
 MOST_CELLS = 2000
 MOST_OVERLAP = 0.42  # intersection over union of two squares that are `geometry.same_place`
 PYRAMID_STEP = 2.5
+SQUEEZE = 2.5
+LEAST_ELONGATION = 1.5  # squarer markers need no squeezing
 SIDE_MULTIPLE = 16
 STRIP_MARGIN = 32  # px of context above and below a strip
 
@@ -29,10 +31,9 @@ STRIP_MARGIN = 32  # px of context above and below a strip
 class Proposals:
     quads: Array  # (n, 4, 2), the likeliest first
     logits: Array
-    faint: Array  # further quads, which are worth a look only where blur hides markers
 
 
-NO_PROPOSALS = Proposals(stacked([]), np.zeros(0), stacked([]))
+NO_PROPOSALS = Proposals(stacked([]), np.zeros(0))
 
 
 def pyramid_of(grey: Array) -> list[Array]:
@@ -55,26 +56,36 @@ def propose(finder: Network, pyramid: list[Array], finest_rows: range) -> Propos
     """The finest level takes five sixths of the time, and is searched only in `finest_rows`."""
     found = []
     for level in pyramid:
-        least = max(LEAST_LOGIT_AT_VGA + LOGIT_PER_LOG_AREA * np.log(level.size / VGA), LEAST_LOGIT)
-        quads, logits = _find(finder, level, finest_rows if level is pyramid[0] else range(len(level)), least - FAINT)
-        found.append(((quads + 0.5) * np.divide(pyramid[0].shape, level.shape)[::-1] - 0.5, logits, logits > least))
-    quads, logits, is_sure = (np.concatenate(each) for each in zip(*found, strict=True))
+        quads, logits = _find(finder, level, finest_rows if level is pyramid[0] else range(len(level)))
+        found.append(((quads + 0.5) * np.divide(pyramid[0].shape, level.shape)[::-1] - 0.5, logits))
+    quads, logits = (np.concatenate(each) for each in zip(*found, strict=True))
     # Several cells see each marker, and the surest speaks for it.
     sides = side_of(quads)[:, None]
     boxes = np.hstack([quads.mean(1) - sides / 2, sides, sides])
-    # Positive, as OpenCV needs them, and every sure one above every faint one.
-    ranks = np.exp(np.where(is_sure, logits, logits - logits.max(initial=0)))
-    kept = np.array(cv2.dnn.NMSBoxes(boxes.tolist(), ranks.tolist(), 0, MOST_OVERLAP, top_k=MOST_CELLS), int).ravel()
-    sure = kept[is_sure[kept]]
-    return Proposals(quads[sure], logits[sure], quads[kept[~is_sure[kept]]])
+    kept = np.array(cv2.dnn.NMSBoxes(boxes.tolist(), logits.tolist(), 0, MOST_OVERLAP, top_k=MOST_CELLS), int).ravel()
+    return Proposals(quads[kept], logits[kept])
 
 
-def _find(finder: Network, level: Array, wanted_rows: range, least: float) -> tuple[Array, Array]:
+def propose_steep(finder: Network, grey: Array) -> Array:
+    """Quads of markers seen at a flat angle, which look squarer once the frame is squeezed along their length."""
+    height, width = grey.shape
+    found = []
+    for size in ((math.ceil(width / SQUEEZE), height), (width, math.ceil(height / SQUEEZE))):
+        squeezed = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
+        quads = propose(finder, pyramid_of(squeezed), range(len(squeezed))).quads
+        found.append((quads + 0.5) * np.divide((width, height), size) - 0.5)
+    quads = np.concatenate(found)
+    longest, shortest = np.linalg.svd(quads - quads.mean(1, keepdims=True), compute_uv=False).T
+    return quads[longest > LEAST_ELONGATION * shortest]
+
+
+def _find(finder: Network, level: Array, wanted_rows: range) -> tuple[Array, Array]:
     top = max(wanted_rows.start - STRIP_MARGIN, 0)
     strip = cv2.LUT(level[top : wanted_rows.stop + STRIP_MARGIN], quad_encoding.LOG_BRIGHTNESS)
     below, right = (-side % SIDE_MULTIPLE for side in strip.shape)
     heat = finder(cv2.copyMakeBorder(strip, 0, below, 0, right, cv2.BORDER_REPLICATE)[None, :, :, None])[0]
     heat = heat[(wanted_rows.start - top) // quad_encoding.STRIDE : -((top - wanted_rows.stop) // quad_encoding.STRIDE)]
+    least = max(LEAST_LOGIT_AT_VGA + LOGIT_PER_LOG_AREA * np.log(level.size / VGA), LEAST_LOGIT)
     rows, columns = np.nonzero(heat[..., 0] > least)
     if not len(rows):
         return np.zeros((0, 4, 2)), np.zeros(0)

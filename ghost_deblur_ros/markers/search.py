@@ -18,6 +18,7 @@ from ghost_deblur_ros.markers.heavy_blur import known_markers, show_blur
 from ghost_deblur_ros.markers.looks import PRESENT
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.markers.nesting import enclosing_marker
+from ghost_deblur_ros.markers.proposals import propose_steep
 from ghost_deblur_ros.markers.second_look import SecondLook
 
 TimeLeft = Callable[[], float]  # s
@@ -45,17 +46,10 @@ class Search:
     """With `time_left`, it looks until that runs out, and while the stock detectors run if a core is free."""
 
     def __init__(
-        self,
-        grey: Array,
-        second_look: SecondLook,
-        candidates: list[Candidate],
-        faint: Array,
-        crops: int,
-        time_left: TimeLeft | None,
+        self, grey: Array, second_look: SecondLook, candidates: list[Candidate], crops: int, time_left: TimeLeft | None
     ) -> None:
         self._grey = grey
         self._second_look = second_look
-        self._faint = faint
         self._crops_left = crops
         self._time_left = time_left
         visible = acceptance.in_view(stacked([candidate.guess for candidate in candidates]), grey.shape)
@@ -98,9 +92,8 @@ class Search:
 
     def look_through_heavy_blur(self) -> None:
         """Last, since it costs most, and gains from every marker that has been read."""
-        if self._time_left is None and show_blur(known := known_markers(self._candidates)):
-            self._add_faint_places(known)
-            self.look()
+        if self._time_left is None:
+            self._look_for_steep_markers()
         self._second_look.heavy_blur.read(self._grey, self._candidates, self._crops_left, self._has_time_for)
 
     def add(self, claims: list[Marker]) -> None:
@@ -138,12 +131,15 @@ class Search:
         hurry = not self._has_time_for(pressing)
         self._crops_left -= self._second_look.examine(self._grey, queue, seconds, most_crops, hurry)
 
-    def _add_faint_places(self, known: list[Marker]) -> None:
-        faint, self._faint = self._faint, stacked([])
-        seen = stacked([each.guess for each in self._candidates if each.crops])
-        is_new = ~same_place(faint[:, None], seen).any(1) & acceptance.in_view(faint, self._grey.shape)
-        is_new &= ~are_inside(faint.mean(1), stacked([marker.outline for marker in known]))
-        self._candidates += [Candidate(quad, logit=0.0) for quad in faint[is_new]]
+    def _look_for_steep_markers(self) -> None:
+        """Only where blur may hide them; the stock detectors find sharp ones."""
+        known = known_markers(self._candidates)
+        if show_blur(known) if known else any(each.looks and each.presence > PRESENT for each in self._candidates):
+            quads = propose_steep(self._second_look.finder, self._grey)
+            is_taken = are_inside(quads.mean(1), stacked([marker.outline for marker in known]))
+            is_open = acceptance.in_view(quads, self._grey.shape) & ~is_taken
+            self._candidates += [Candidate(quad, logit=0.0) for quad in quads[is_open]]
+            self.look()
 
     def _has_time_for(self, places: int) -> bool:
         return self._time_left is None or self._second_look.seconds_for(places) < self._time_left()
