@@ -11,6 +11,8 @@ from ghost_deblur_ros.core.device import has_gpu
 from ghost_deblur_ros.deblur import openvino_network
 from ghost_deblur_ros.deblur.checkpoint import find_checkpoint
 from ghost_deblur_ros.deblur.cuda_engine import PixelNetwork
+from ghost_deblur_ros.deblur.networks.published import read_published
+from ghost_deblur_ros.deblur.networks.torch_files import read_tensors
 
 pytest.importorskip("timm")
 
@@ -45,12 +47,24 @@ def test_every_engine_gives_the_authors_pixels(authors, monkeypatch, engine):
         assert np.abs(ours - expected).max() <= 1 and np.abs(image - expected).mean() > 10
 
 
-def test_pickled_code_is_not_run(tmp_path):
+@pytest.mark.parametrize("is_zip", [True, False])
+def test_pickled_code_is_not_run(tmp_path, is_zip):
     class Trap:
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "ran"),)
 
-    torch.save({"model": Trap()}, tmp_path / "trap.h5")
+    torch.save({"model": Trap()}, tmp_path / "trap.h5", _use_new_zipfile_serialization=is_zip)
     with pytest.raises(InputError, match=r"trap\.h5 is not a Ghost-DeblurGAN checkpoint"):
         Restorer(tmp_path / "trap.h5", "cpu")
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("is_zip", [True, False])
+def test_views_of_shared_storage_are_read_whole_or_not_at_all(tmp_path, is_zip):
+    values, path = torch.rand(4, 6), tmp_path / "views.h5"
+    state = {"all": values, "turned": values[1:, 2:].T, "count": torch.tensor(7), "half": values.half()}
+    torch.save({"model": state}, path, _use_new_zipfile_serialization=is_zip)
+    torch.testing.assert_close(read_tensors(path, "model"), state, rtol=0, atol=0)
+    path.write_bytes(path.read_bytes()[:-4])
+    with pytest.raises(InputError, match="is not a Ghost-DeblurGAN checkpoint"):
+        read_published(path)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from ghost_deblur_ros.core.errors import InputError
 from ghost_deblur_ros.deblur.networks.ghost import Ghost
 from ghost_deblur_ros.deblur.networks.ghostnet import LEVELS
+from ghost_deblur_ros.deblur.networks.torch_files import read_tensors
 
 HALF_LEVEL = 0.5 / 127.5  # their zero is the grey level 127.5, and the engines' is 128
 BLOCK = 32
@@ -58,9 +59,8 @@ class Published(Ghost):
 
 
 def read_published(path: Path) -> dict[str, Tensor]:
-    """Reads tensors only, so no code in the file runs."""
     try:
-        tensors = torch.load(path, "cpu", weights_only=True)["model"]
+        tensors = read_tensors(path, "model")
         named = {key.removeprefix("module."): tensor.float() for key, tensor in tensors.items()}
     except Exception as error:  # a damaged or foreign pickle raises almost anything
         raise InputError(

@@ -1,6 +1,7 @@
 """Image quality against a sharp reference: PSNR, SSIM, and AGG-DeblurGAN's score of seven metrics."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from types import SimpleNamespace
 from typing import Any
@@ -83,15 +84,24 @@ def _nlpd() -> Any:
 
 def _dists(download: bool) -> Any:
     module = optional("torchmetrics.functional.image.dists")
-    with patch.object(module, "vgg16", return_value=_vgg(download)):  # or it would fetch a copy of its own, unasked
+    with _torchmetrics_weights(module, download):
         return module.DISTSNetwork().eval()
 
 
 def _lpips(download: bool) -> Any:
     module = optional("torchmetrics.image.lpip")
-    with patch.object(optional("torchvision.models"), "vgg16", return_value=_vgg(download)):
+    with _torchmetrics_weights(optional("torchvision.models"), download):
         metric = module.LearnedPerceptualImagePatchSimilarity("vgg", normalize=True)
     return partial(metric.net, normalize=True)
+
+
+@contextmanager
+def _torchmetrics_weights(home_of_vgg: Any, download: bool) -> Iterator[None]:
+    """Hands it our VGG, or it would fetch one unasked. The files in its own package have a format that torch now
+    reads only when they are trusted, as that package's code is."""
+    trusting_load = partial(optional("torch").load, weights_only=False)
+    with patch.object(home_of_vgg, "vgg16", return_value=_vgg(download)), patch("torch.load", trusting_load):
+        yield
 
 
 @cache
