@@ -1,3 +1,7 @@
+# A sourced ROS dictates its own Python. Otherwise it is that of .python-version, where the machine has it.
+ifndef ROS_DISTRO
+PYTHON ?= $(or $(shell command -v python$(file < .python-version)),python3)
+endif
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt

@@ -15,7 +15,7 @@ setup(
     version="0.2.0",
     description="Keeps a moving robot seeing: recovers AprilTags, ArUco markers and fruit from motion blur",
     license="Apache-2.0 AND AGPL-3.0-only",  # the second for weights/citrus.* alone
-    python_requires=">=3.10",
+    python_requires=">=3.10",  # ROS 2 Humble's
     packages=find_packages(include=[f"{NAME}*"]),
     package_data={
         NAME: ["py.typed", "gate/*.cu", "tools/dfrcp/*.cu", "tools/reports/*.html", "tools/reports/*.css", "weights/*"]

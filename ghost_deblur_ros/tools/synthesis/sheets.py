@@ -62,7 +62,7 @@ def random_sheet(rng: np.random.Generator) -> Sheet:
 def _markers(rng: np.random.Generator) -> Sheet:
     name = str(rng.choice(list(LAYOUT_SHARES), p=list(LAYOUT_SHARES.values())))
     side = family(name).cells * PER_CELL
-    style = rng.choice(["single", "board", "aprilgrid", "charuco", "tiles"], p=[0.55, 0.17, 0.05, 0.15, 0.08])
+    style = str(rng.choice(["single", "board", "aprilgrid", "charuco", "tiles"], p=[0.55, 0.17, 0.05, 0.15, 0.08]))
     gap = 2 * int(rng.integers(1, 4) if style == "charuco" else rng.integers(1, 6))
     if name == APRILGRID:
         style = "aprilgrid"

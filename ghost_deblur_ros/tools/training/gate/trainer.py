@@ -98,6 +98,6 @@ def _example(photos: list[Array], side: int, blurred: bool, rng: np.random.Gener
             3,
         )
         view = cv2.blendLinear(view, cv2.GaussianBlur(view, (0, 0), rng.uniform(1, 4)), subject, 1 - subject)
-    view = degraded(view, blurred, rng, rng.choice([3, 17, 25]))
+    view = degraded(view, blurred, rng, float(rng.choice([3, 17, 25])))
     view = motion.compressed(view, int(rng.integers(60, 98))) if rng.random() < 0.3 else view
     return view[MARGIN:-MARGIN, MARGIN:-MARGIN]
