@@ -205,3 +205,25 @@ def test_phantoms_of_the_stock_detector_are_counted_apart():
         "With deblurring, 3 frames gave 3 tag detections instead of 2 (+50%), and 3 of them showed a tag instead of 2. "
         "Not counted: 3 stock detections that failed our checks."
     )
+
+
+@pytest.mark.parametrize(
+    ("raw", "restored", "ending"),
+    [
+        ("noisy", "clean", "%)."),
+        ("clean", "noisy", "%), so restoration does not help to track features in this recording."),
+        ("noise", "noise", "gave no tag of tag36h11."),
+    ],
+)
+def test_the_answer_says_whether_features_gain(clip, raw, restored, ending):
+    rng = np.random.default_rng(0)
+    comparison = Comparison(has_map=False)
+    record = {"markers": [], "objects": [], "restored": True, "seconds": {}}
+    for number in range(3):
+        clean = np.roll(clip[0][0].image, 3 * number, 1)
+        noise = rng.integers(256, size=clean.shape, dtype=np.uint8)
+        images = {"clean": clean, "noisy": cv2.addWeighted(clean, 0.7, noise, 0.3, 0), "noise": noise}
+        outcomes = {"without": Outcome(record, images[raw]), "with": Outcome(record, images[restored])}
+        comparison.add(number, "", number, Verdict(1, 2, True), outcomes)
+    others = {"realtime": False, "boxes": None, "quality": None, "families": ["tag36h11"]}
+    assert headline(summarise(comparison, None, None) | others).endswith(ending)

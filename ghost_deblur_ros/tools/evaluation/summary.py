@@ -5,6 +5,7 @@ import numpy as np
 from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.io.records import Record
 from ghost_deblur_ros.tools.evaluation.comparison import DELAY_COLUMNS, SIDES, Comparison
+from ghost_deblur_ros.tools.evaluation.features import LEAST_MATCHES
 from ghost_deblur_ros.tools.evaluation.sweep import Curve
 
 
@@ -33,13 +34,15 @@ def summarise(comparison: Comparison, truth: Array | None, curve: Curve | None) 
 
 
 def headline(summary: Record) -> str:
-    """The gain, and how many frames went unanswered."""
+    """The gain, what a feature tracker would get, and how many frames went unanswered."""
     without = summary["without"]["dropped"]
     ours = summary["with"]["dropped"]
-    if not (without or ours):
-        return _gain(summary, _counted(summary["frames"], "frame"))
-    gain = _gain(summary, f"the {_counted(summary['compared'], 'frame')} that both sides answered")
-    return f"{gain} Of {summary['frames']:,} frames, {ours:,} were dropped with deblurring and {without:,} without."
+    frames = _counted(summary["frames"], "frame")
+    dropped = ""
+    if without or ours:
+        frames = f"the {_counted(summary['compared'], 'frame')} that both sides answered"
+        dropped = f"Of {summary['frames']:,} frames, {ours:,} were dropped with deblurring and {without:,} without."
+    return " ".join(filter(None, [_gain(summary, frames), _feature_gain(summary), dropped]))
 
 
 def _gain(summary: Record, frames: str) -> str:
@@ -55,8 +58,18 @@ def _gain(summary: Record, frames: str) -> str:
         return f"Restoration takes the PSNR of {frames} from {before:.2f} to {after:.2f} dB."
     if without["objects"] or ours["objects"]:
         return f"{when} deblurring, {frames} gave {_change(ours['objects'], without['objects'], 'fruit detection')}."
-    matches = _change(ours["feature_matches"], without["feature_matches"], "feature match")
-    return f"No tag of {', '.join(summary['families'])} was found; {when.lower()} deblurring, {frames} gave {matches}."
+    return f"{when} deblurring, {frames} gave no tag of {', '.join(summary['families'])}."
+
+
+def _feature_gain(summary: Record) -> str:
+    """Nothing for separate photos, which share no features."""
+    without, ours = (summary[side]["feature_matches"] for side in SIDES)
+    if max(without, ours) < LEAST_MATCHES * summary["frames"] / 2:
+        return ""
+    if not summary["restored"]:
+        return f"No frame was restored; neighbouring frames share {_counted(without, 'feature match')}."
+    verdict = "" if ours > without else ", so restoration does not help to track features in this recording"
+    return f"Neighbouring frames share {_change(ours, without, 'feature match')}{verdict}."
 
 
 def _tag_gain(without: Record, ours: Record, rejected: Record) -> str:
