@@ -12,6 +12,7 @@ from ghost_deblur_ros.core.frame import Array, Frame, check_image
 from ghost_deblur_ros.core.stopwatch import Stopwatch
 from ghost_deblur_ros.deblur.checkpoint import find_checkpoint
 from ghost_deblur_ros.deblur.cpu_engine import CpuNetwork
+from ghost_deblur_ros.deblur.fading import faded
 from ghost_deblur_ros.deblur.restorer import Restorer
 from ghost_deblur_ros.gate.gate import Gate, Verdict
 from ghost_deblur_ros.io.records import Record, marker_record, object_record
@@ -26,8 +27,8 @@ from ghost_deblur_ros.settings import SecondLookSettings, Settings, load_setting
 
 @dataclass(frozen=True)
 class Result:
-    image: Array  # the restored frame, or the input itself
-    restored: bool
+    image: Array  # the input itself, or faded into its restoration
+    restoration: Array | None  # at full strength
     verdict: Verdict
     markers: list[Marker]
     poses: Poses
@@ -35,6 +36,10 @@ class Result:
     counts: dict[str, int]  # of the objects tracked so far, by label
     seconds: dict[str, float]  # by stage
     camera: Camera | None  # that the poses rest on
+
+    @property
+    def restored(self) -> bool:
+        return self.restoration is not None
 
     def record(self) -> Record:
         return {
@@ -77,11 +82,9 @@ class Pipeline:
         restored = timed("deblur", self.restorer, image) if self.restorer and verdict.blurred else None
         markers = timed("markers", self._markers, image, lambda: restored)
         poses = timed("poses", self._poses, markers, camera, image.shape, frame.stamp_ns)
-        best = image if restored is None else restored
+        best = image if restored is None else faded(image, restored, verdict.strength)
         tracked = timed("citrus", self._citrus, best) if self._citrus else TrackedObjects()
-        return Result(
-            best, restored is not None, verdict, markers, poses, tracked.objects, tracked.counts, timed.seconds, camera
-        )
+        return Result(best, restored, verdict, markers, poses, tracked.objects, tracked.counts, timed.seconds, camera)
 
 
 def _check_camera(camera: object, image: Array) -> None:

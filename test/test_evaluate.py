@@ -198,8 +198,9 @@ def test_phantoms_of_the_stock_detector_are_counted_apart():
     for number, found in enumerate([([1, 17, 17], [1]), ([17], [1]), ([1], [1])]):
         markers = ([{"family": "aruco_4x4_50", "id": each} for each in side] for side in found)
         records = ({"markers": each, "objects": [], "restored": False, "seconds": {}} for each in markers)
-        outcomes = {side: Outcome(record, image) for side, record in zip(SIDES, records, strict=True)}
-        comparison.add(number, "", number, Verdict(1, 1, False), outcomes)
+        verdict = Verdict(1, 1, 0)
+        outcomes = {side: Outcome(record, image, verdict) for side, record in zip(SIDES, records, strict=True)}
+        comparison.add(number, "", number, verdict, outcomes)
     summary = summarise(comparison, None, None) | {"realtime": False}
     assert summary["rejected"]["by_id"] == {"aruco_4x4_50:17": 3} and headline(summary) == (
         "With deblurring, 3 frames gave 3 tag detections instead of 2 (+50%), and 3 of them showed a tag instead of 2. "
@@ -223,7 +224,11 @@ def test_the_answer_says_whether_features_gain(clip, raw, restored, ending):
         clean = np.roll(clip[0][0].image, 3 * number, 1)
         noise = rng.integers(256, size=clean.shape, dtype=np.uint8)
         images = {"clean": clean, "noisy": cv2.addWeighted(clean, 0.7, noise, 0.3, 0), "noise": noise}
-        outcomes = {"without": Outcome(record, images[raw]), "with": Outcome(record, images[restored])}
-        comparison.add(number, "", number, Verdict(1, 2, True), outcomes)
+        verdict = Verdict(1, 4, 1)
+        outcomes = {
+            "without": Outcome(record, images[raw], verdict),
+            "with": Outcome(record, images[restored], verdict),
+        }
+        comparison.add(number, "", number, verdict, outcomes)
     others = {"realtime": False, "boxes": None, "quality": None, "families": ["tag36h11"]}
     assert headline(summarise(comparison, None, None) | others).endswith(ending)

@@ -162,3 +162,18 @@ def test_a_worker_drops_the_oldest_and_survives_an_error():
     go.set()
     assert finished.wait(10) and worker.stop(10)
     assert (done, worker.dropped, [type(error) for error in errors]) == ([4], 4, [ZeroDivisionError])
+
+
+def test_restoration_fades_in_with_the_blur_in_the_stream_as_in_the_pipeline(started, monkeypatch):
+    monkeypatch.setattr(Restorer, "__call__", lambda self, image: np.zeros_like(image))
+    stream, _, frames = started(watch=True, **{"gate.threshold": 1000.0})
+    pipeline = Pipeline(gate={"threshold": 1000.0})
+    noise = np.random.default_rng(0).standard_normal((240, 320))
+    brightness = []
+    for variance in (1100, 980, 650, 200):  # of the Laplacian, which multiplies that of white noise by 20
+        frame = Frame(np.uint8(np.round(100 + noise * np.sqrt(variance / 20))))
+        push(stream, frame)
+        until(lambda: len(frames) > len(brightness))
+        assert np.array_equal(frames[-1].image, pipeline(frame.image).image)
+        brightness.append(frames[-1].image.mean())
+    assert brightness == pytest.approx([100, 97, 50, 0], abs=2)

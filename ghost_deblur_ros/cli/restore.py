@@ -12,6 +12,7 @@ from ghost_deblur_ros.cli.common import Progress, say, settings_from, with_progr
 from ghost_deblur_ros.cli.frame_outputs import check_frame_output, is_media_file, write_frames
 from ghost_deblur_ros.core.errors import InputError
 from ghost_deblur_ros.core.frame import Array, Frame
+from ghost_deblur_ros.deblur.fading import faded
 from ghost_deblur_ros.deblur.restorer import Restorer
 from ghost_deblur_ros.gate.gate import Gate
 from ghost_deblur_ros.io.sources import is_bag, open_source
@@ -29,9 +30,9 @@ class _GatedRestorer:
         self.counts = Counter[bool]()
 
     def __call__(self, image: Array) -> Array:
-        blurred = self._wanted and self._gate(image).blurred
-        self.counts[blurred] += 1
-        return self.restorer(image) if blurred else image
+        strength = self._gate(image).strength if self._wanted else 0
+        self.counts[strength > 0] += 1
+        return faded(image, self.restorer(image), strength) if strength else image
 
 
 def run(options: Namespace) -> None:

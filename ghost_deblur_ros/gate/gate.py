@@ -20,6 +20,7 @@ from ghost_deblur_ros.gate.noise import noise_sigma
 from ghost_deblur_ros.settings import GateSettings
 
 AUTOMATIC_THRESHOLD = 20.0
+FULL_STRENGTH_AT = 0.3  # of the threshold
 SMALL_SIDE = 640  # smaller frames get a higher threshold: their few pixels gain more, and cost less
 WORKING_SIDE = 800  # larger frames are binned: their lenses are not sharp to the pixel
 FRAME_WEIGHT = 0.003
@@ -38,7 +39,11 @@ SURE_SHARE_OF_NOISE = 0.6  # texture inflates the estimate, and it counts to the
 class Verdict:
     sharpness: float
     threshold: float
-    blurred: bool
+    strength: float  # of the restoration that the frame calls for, from 0 to 1
+
+    @property
+    def blurred(self) -> bool:
+        return self.strength > 0
 
 
 class Gate:
@@ -74,9 +79,8 @@ class Gate:
             energies = self._meter.run(lambda meter: meter.tile_energies(image, binning))
             sharpness = edge_sharpness(energies, lambda: noise_sigma(to_grey(image)) / binning)
             threshold = AUTOMATIC_THRESHOLD * settings.sensitivity * min(smallness**0.7, 1.7)
-        return Verdict(
-            sharpness, threshold, {"always": True, "never": False}.get(settings.method, sharpness < threshold)
-        )
+        strength = float(np.interp(sharpness / threshold, (FULL_STRENGTH_AT, 1), (1, 0)))
+        return Verdict(sharpness, threshold, {"always": 1.0, "never": 0.0}.get(settings.method, strength))
 
 
 def edge_sharpness(energies: Array, noise: Callable[[], float]) -> float:

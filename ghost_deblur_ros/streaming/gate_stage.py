@@ -118,7 +118,8 @@ class GateStage(Stage):
         self._gate.settings = self.settings.gate
         verdicts = [each.timed("gate", self._gate, each.frame.image) for each in entry.captures]
         self.verdicts.send(verdicts)
-        blurred = any(verdict.blurred for verdict in verdicts)
+        entry.strength = max(verdict.strength for verdict in verdicts)
+        blurred = entry.strength > 0
         self.health.counts["blurred"] += blurred
         return blurred
 

@@ -1,9 +1,10 @@
 """The one queue that frames leave by: in arrival order, restored if the answer comes in time, otherwise raw."""
 
 from collections import Counter, deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ghost_deblur_ros.core.frame import Frame
+from ghost_deblur_ros.deblur.fading import faded
 from ghost_deblur_ros.streaming.capture import Capture
 
 FORGET_AFTER = 1.0  # s past its deadline; until then a request takes up room, since it may still be in work
@@ -19,6 +20,7 @@ class Entry:
 
     captures: list[Capture]
     deadline: float | None = None  # set if it was sent for restoration
+    strength: float = 1.0  # of that restoration
     answers: dict[int, Frame] = field(default_factory=dict)  # by eye
 
     @property
@@ -76,7 +78,7 @@ class RestorationQueue:
         for entry in self._waiting:
             for eye, capture in enumerate(entry.captures):
                 if capture.number == frame.number and capture.frame.image.shape == frame.image.shape:
-                    entry.answers[eye] = frame
+                    entry.answers[eye] = replace(frame, image=faded(capture.frame.image, frame.image, entry.strength))
                     if eye == 0:
                         capture.offer_restored(frame.image)
         for position, request in enumerate(self._requests):

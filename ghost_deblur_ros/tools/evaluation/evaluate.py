@@ -11,7 +11,6 @@ from ghost_deblur_ros.core.errors import InputError
 from ghost_deblur_ros.core.files import atomic, write_text
 from ghost_deblur_ros.core.frame import Array, Frame
 from ghost_deblur_ros.deblur.restorer import Restorer
-from ghost_deblur_ros.gate.gate import Gate
 from ghost_deblur_ros.io import euroc
 from ghost_deblur_ros.io.bags.camera_shots import bag_source
 from ghost_deblur_ros.io.bags.reading import Bag, open_bag
@@ -117,7 +116,6 @@ class _Study:
                 self._runners[side] = RealTime(one_eye, self._citrus, from_start())
             else:
                 self._runners[side] = Offline(each, self._citrus)
-        self._gate = Gate(settings.gate, settings.device)
         self._comparison = Comparison(bool(settings.map.file))
         self._sweep = Sweep(settings, source.count) if settings.deblur else None
         self._clock = Clock(source.rate, has_stamps=not source.files)
@@ -130,13 +128,13 @@ class _Study:
 
     def add(self, number: int, frame: Frame, shot: Shot) -> Record:
         ours = self._runners["with"](frame, shot)
-        verdict = ours.verdict or self._gate(frame.image)
+        verdict = ours.verdict
         outcomes = {"without": self._runners["without"](frame, shot, verdict), "with": ours}
 
         @cache
         def restored() -> Array:
             """Whatever the gate says."""
-            return self._restorer(frame.image) if ours.image is frame.image else ours.image
+            return self._restorer(frame.image) if ours.restoration is None else ours.restoration
 
         name = shot.file.name if shot.file else f"frame {number}"
         if self._sweep:

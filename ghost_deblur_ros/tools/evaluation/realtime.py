@@ -12,7 +12,8 @@ import numpy as np
 
 from ghost_deblur_ros.core.camera import Camera
 from ghost_deblur_ros.core.frame import Frame
-from ghost_deblur_ros.gate.gate import Verdict
+from ghost_deblur_ros.deblur.fading import faded
+from ghost_deblur_ros.gate.gate import Gate, Verdict
 from ghost_deblur_ros.io.records import Record, object_record
 from ghost_deblur_ros.io.shots import Shot, Source
 from ghost_deblur_ros.orchard.counting import TrackedObjects
@@ -45,6 +46,7 @@ class RealTime:
         self._configured_camera = configured_camera(settings)
         self._camera: Camera | None = None
         self._markers = MarkerStage(settings, _no_log)
+        self._judge = Gate(settings.gate, settings.device)
         self._gate = GateStage(settings, _no_log)
         self._deblur = DeblurStage(settings, _no_log) if restores_frames(settings) else None
         self._citrus = CitrusStage(settings, _no_log) if citrus else None
@@ -62,8 +64,11 @@ class RealTime:
             record["seconds"] |= part.pop("seconds", {})
             record |= part
             has_objects |= "objects" in part
-        image = self.restorer(frame.image) if self.restorer and record["restored"] else frame.image
-        return Outcome(record, image, dropped="in all" not in record["seconds"], has_objects=has_objects)
+        verdict = verdict or self._judge(frame.image)  # the live gate may have skipped this frame
+        restoration = self.restorer(frame.image) if self.restorer and record["restored"] else None
+        image = frame.image if restoration is None else faded(frame.image, restoration, verdict.strength)
+        dropped = "in all" not in record["seconds"]
+        return Outcome(record, image, verdict, restoration, dropped, has_objects)
 
     def _listen(self) -> None:
         self._markers.camera_for = lambda shape: self._configured_camera or self._camera

@@ -14,9 +14,10 @@ from ghost_deblur_ros.settings import Settings
 class Outcome:
     record: Record  # `detect`'s line, and the `seconds` of each stage
     image: Array
+    verdict: Verdict
+    restoration: Array | None = None  # at full strength
     dropped: bool = False  # by the markers
     has_objects: bool = True  # false if the fruit detector had no time for it
-    verdict: Verdict | None = None  # the live gate may skip a frame, so only `Offline` has one
 
 
 class Offline:
@@ -27,4 +28,4 @@ class Offline:
     def __call__(self, frame: Frame, shot: Shot, verdict: Verdict | None = None) -> Outcome:
         result = self._pipeline.process(frame, shot.camera, verdict)
         seconds = result.seconds | {"in all": sum(result.seconds.values())}
-        return Outcome(result.record() | {"seconds": seconds}, result.image, verdict=result.verdict)
+        return Outcome(result.record() | {"seconds": seconds}, result.image, result.verdict, result.restoration)
