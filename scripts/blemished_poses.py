@@ -10,11 +10,11 @@ import numpy as np
 from ghost_deblur_ros import Pipeline
 from ghost_deblur_ros.core.camera import Camera
 from ghost_deblur_ros.core.frame import Array, to_grey
+from ghost_deblur_ros.core.spectra import GAMMA, TO_LINEAR
 from ghost_deblur_ros.io.pictures import pictures_in, read_picture
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.poses.estimator import Target
 from ghost_deblur_ros.tools.synthesis.blemishes import screw
-from ghost_deblur_ros.tools.synthesis.drawing import GAMMA, TO_LINEAR
 
 CHI_SQUARE_999 = 16.27  # of a position
 MOST_ERROR = 0.02  # of the range

@@ -6,6 +6,7 @@ from helpers import background, compiled_for_the_cpu, run
 from ghost_deblur_ros.core.device import has_gpu
 from ghost_deblur_ros.core.files import WEIGHTS
 from ghost_deblur_ros.core.frame import to_grey
+from ghost_deblur_ros.core.spectra import TO_LINEAR
 from ghost_deblur_ros.gate.cuda_meter import KERNEL, THREADS, CudaMeter, cupy_launch
 from ghost_deblur_ros.gate.energies import CpuMeter
 from ghost_deblur_ros.gate.gate import Gate
@@ -13,7 +14,7 @@ from ghost_deblur_ros.gate.noise import noise_sigma
 from ghost_deblur_ros.io.pictures import pictures_in, read_picture
 from ghost_deblur_ros.settings import GateSettings
 from ghost_deblur_ros.tools.synthesis.degradation import degraded
-from ghost_deblur_ros.tools.synthesis.drawing import TO_LINEAR, photograph
+from ghost_deblur_ros.tools.synthesis.drawing import photograph
 from ghost_deblur_ros.tools.synthesis.motion import with_noise
 
 LAUNCHER = """

@@ -8,6 +8,7 @@ from helpers import background, ids, square
 
 from ghost_deblur_ros.core.frame import to_grey
 from ghost_deblur_ros.core.geometry import same_place
+from ghost_deblur_ros.core.spectra import TO_LINEAR
 from ghost_deblur_ros.markers import heavy_blur
 from ghost_deblur_ros.markers.cells import cell_means
 from ghost_deblur_ros.markers.crops import CROP_FORMATS
@@ -17,7 +18,7 @@ from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.markers.kernels import Kernel, kernel_of_markers, straight_kernel
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.settings import load_settings
-from ghost_deblur_ros.tools.synthesis.drawing import TO_LINEAR, paste, photograph
+from ghost_deblur_ros.tools.synthesis.drawing import paste, photograph
 from ghost_deblur_ros.tools.synthesis.trials import invalid_pattern, swept
 
 TAGS = family("tag36h11")

@@ -15,11 +15,12 @@ from ghost_deblur_ros.core.device import has_gpu
 from ghost_deblur_ros.core.files import WEIGHTS
 from ghost_deblur_ros.core.frame import to_bgr, to_grey
 from ghost_deblur_ros.core.onnx_runtime import open_session
+from ghost_deblur_ros.core.spectra import TO_LINEAR
 from ghost_deblur_ros.deblur import openvino_network
 from ghost_deblur_ros.deblur.checkpoint import SHIPPED, find_checkpoint
 from ghost_deblur_ros.deblur.cuda_engine import PixelNetwork
 from ghost_deblur_ros.deblur.networks import Agg, Ghost, load_network
-from ghost_deblur_ros.tools.synthesis.drawing import TO_LINEAR, photograph
+from ghost_deblur_ros.tools.synthesis.drawing import photograph
 from ghost_deblur_ros.tools.synthesis.trials import smeared
 
 

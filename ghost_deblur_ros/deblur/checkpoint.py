@@ -19,11 +19,12 @@ class Architecture:
     int8_on_cpu: bool = False
     exact: bool = False  # float32 on every engine
     side_multiple: int = 32
+    refined: bool = False  # by the measured blur, which costs too much for the fast restorers
 
 
 ARCHITECTURES = {
     "ghost": Architecture("restorer", 3),
-    "agg": Architecture("restorer", 3),
+    "agg": Architecture("restorer", 3, refined=True),
     "swift": Architecture("restorer", 3, int8_on_cpu=True),
     "zoom": Architecture("zoom", 1, int8_on_cpu=True),
     "zoom_lite": Architecture("zoom_lite", 1, int8_on_cpu=True),

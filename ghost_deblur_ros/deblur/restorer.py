@@ -11,6 +11,7 @@ from ghost_deblur_ros.core.device import OnGpuOrCpu
 from ghost_deblur_ros.core.frame import Array, check_image
 from ghost_deblur_ros.deblur.checkpoint import Checkpoint, find_checkpoint
 from ghost_deblur_ros.deblur.cpu_engine import CpuEngine
+from ghost_deblur_ros.deblur.refinement import refined
 
 FRAME_PERIOD = 1 / 30
 TIMED_RUNS = 3
@@ -28,6 +29,7 @@ class Restorer:
     def __init__(self, model: str | Path = "auto", device: str = "auto") -> None:
         self.model = str(model)
         self._is_automatic = self._is_on_trial = model == "auto"
+        self._is_refined = False
         self._lock = threading.Lock()
         self._runner = OnGpuOrCpu(device, "the deblur network", lambda: self._on_gpu("ghost"), self._on_cpu)
 
@@ -45,7 +47,8 @@ class Restorer:
         with self._lock:
             if self._is_on_trial:
                 self._runner.run(lambda engine: self._choose_model(engine, pixels))
-            return self._runner.run(lambda engine: engine(pixels)).reshape(image.shape)
+            restored = self._runner.run(lambda engine: engine(pixels)).reshape(image.shape)
+        return refined(pixels, restored) if self._is_refined else restored
 
     def _choose_model(self, engine: Engine, image: Array) -> None:
         """On the first frame, since only that tells the camera's size."""
@@ -62,7 +65,9 @@ class Restorer:
     def _checkpoint(self, automatic: str) -> Checkpoint:
         if self._is_automatic:
             self.model = automatic
-        return find_checkpoint(self.model, "restorer")
+        checkpoint = find_checkpoint(self.model, "restorer")
+        self._is_refined = checkpoint.traits.refined
+        return checkpoint
 
 
 def _checked_cuda_engine(checkpoint: Checkpoint) -> Engine:

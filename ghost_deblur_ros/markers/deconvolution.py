@@ -7,8 +7,9 @@ import numpy as np
 
 from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.core.geometry import side_of
+from ghost_deblur_ros.core.spectra import GAMMA, TO_LINEAR, gradient_power, taper_of
 from ghost_deblur_ros.markers.crops import CropFormat
-from ghost_deblur_ros.markers.kernels import GAMMA, LIGHT, Kernel, gradient_power
+from ghost_deblur_ros.markers.kernels import Kernel
 
 LARGEST_SIDE = 44  # px; larger markers are shrunk to it
 # In marker sides. The picture fades out over TAPER, or its edge would ring across several lengths of the blur.
@@ -29,25 +30,18 @@ def wiener(light: Any, taper: Any, transfer: Any, penalty: Any, fft: Any) -> Any
     return 255 * (fft.irfft2(spectrum, light.shape[-2:]) + mean).clip(0, 1) ** (1 / GAMMA)
 
 
-def taper_of(shape: tuple[int, ...], width: float) -> Array:
-    """1 inside, and falling smoothly to 0 within `width` of the edges."""
-    from_edge = (np.minimum(np.arange(side), np.arange(side)[::-1]) + 0.5 for side in shape)
-    rows, columns = (np.sin(np.pi / 2 * np.minimum(each / width, 1)).astype(np.float32) ** 2 for each in from_edge)
-    return np.outer(rows, columns)
-
-
 class Deconvolved:
     """The part of a frame around some quads of about one size."""
 
     def __init__(self, grey: Array, quads: Array, kernel: Kernel) -> None:
-        from scipy import fft  # slow to import, but several times faster than NumPy's
+        from scipy import fft
 
         side = float(np.median(side_of(quads)))
         self._scale = min(LARGEST_SIDE / side, 1)
         self._origin = np.floor(quads.min((0, 1)) - MARGIN * side).astype(int)
         extent = quads.max((0, 1)) + MARGIN * side - self._origin
         width, height = (fft.next_fast_len(int(each * self._scale), real=True) for each in extent)
-        light = LIGHT[self._window(grey, width, height)]
+        light = TO_LINEAR[self._window(grey, width, height)]
 
         across, down = kernel.offsets.T * self._scale
         weighted = _shift_spectra(fft.fftfreq(height), down) * kernel.weights.astype(np.float32)

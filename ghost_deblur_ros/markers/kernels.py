@@ -8,12 +8,11 @@ import numpy as np
 
 from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.core.geometry import UNIT_SQUARE, homography, side_of
+from ghost_deblur_ros.core.spectra import TO_LINEAR, gradient_power, straight_blur, windowed
 from ghost_deblur_ros.markers.crops import CropFormat
 from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.markers.marker import Marker
 
-GAMMA = 2.2
-LIGHT = ((np.arange(256) / 255) ** GAMMA).astype(np.float32)
 NEAR = 7.0  # sides within which places share a kernel; a camera that rolls makes it vary across the frame
 SIMILAR_SIZE = 1.7  # ratio of their sides
 LARGEST_GROUP = 16
@@ -56,20 +55,13 @@ def sharing_a_kernel(quads: Array) -> list[list[int]]:
     return groups
 
 
-def gradient_power(shape: tuple[int, ...]) -> Array:
-    """What each frequency of a real Fourier transform adds to the squared gradient."""
-    down = 4 * np.sin(np.pi * np.fft.fftfreq(shape[0])) ** 2
-    across = 4 * np.sin(np.pi * np.fft.rfftfreq(shape[1])) ** 2
-    return np.add.outer(down.astype(np.float32), across.astype(np.float32))
-
-
 def kernel_of_markers(grey: Array, markers: list[Marker], side: float) -> Kernel:
     """What turns their patterns' edges into the pixels' edges, as finely as a marker of this `side` needs it."""
     from scipy import fft
 
     squares = [marker.corners.mean(0) + (UNIT_SQUARE - 0.5) * side for marker in markers]
-    seen = fft.rfft2([_faded(LIGHT[patch]) for patch in PATCH.cut(grey, np.array(squares))])
-    ink = fft.rfft2([_faded(_ink(*each)) for each in zip(markers, squares, strict=True)])
+    seen = fft.rfft2([windowed(TO_LINEAR[patch]) for patch in PATCH.cut(grey, np.array(squares))])
+    ink = fft.rfft2([windowed(_ink(*each)) for each in zip(markers, squares, strict=True)])
     gradient = gradient_power((PATCH.side, PATCH.side))
     curvature = gradient * (np.abs(ink) ** 2).sum(0)
     pull = -gradient * (ink.conj() * seen).sum(0)
@@ -84,32 +76,17 @@ def kernel_of_markers(grey: Array, markers: list[Marker], side: float) -> Kernel
 
 
 def straight_kernel(grey: Array, centre: Array, side: float) -> Kernel:
-    """Straight blur leaves evenly spaced zeros in the spectrum, and so a trough in the cepstrum at its length."""
-    from scipy import fft
-
+    """The straight blur around a marker of this `side`."""
     shape = np.array(grey.shape[::-1])
     extent = np.minimum(WINDOW * max(side, PATCH.marker_side), shape).astype(int)
     left, top = (centre - extent / 2).clip(0, shape - extent).astype(int)
     shrinking = max(side / PATCH.marker_side, 1)
-    window = LIGHT[grey[top : top + extent[1], left : left + extent[0]]]
+    window = TO_LINEAR[grey[top : top + extent[1], left : left + extent[0]]]
     light = cv2.resize(window, None, fx=1 / shrinking, fy=1 / shrinking, interpolation=cv2.INTER_AREA)
-    padded = [cv2.getOptimalDFTSize(each) for each in light.shape]
-    cepstrum = fft.irfft2(np.log(np.abs(fft.rfft2(_faded(light), padded)) + 1e-6), padded)
-
     shortest, longest = np.multiply(LINE_LENGTHS, side / shrinking)
-    rows, columns = np.mgrid[-2 : int(longest), -int(longest) : int(longest)]
-    depths = cv2.GaussianBlur(cepstrum[rows % padded[0], columns % padded[1]], (0, 0), 0.6)
-    lengths = np.hypot(rows, columns)
-    best = np.where((lengths > max(shortest, 4)) & (lengths < longest), depths, np.inf).argmin()
-    line = np.array([columns.flat[best], rows.flat[best]]) * shrinking
+    line, _ = straight_blur(light, max(shortest, 4), longest)
     steps = (np.arange(LINE_POINTS) + 0.5) / LINE_POINTS - 0.5
-    return Kernel(np.outer(steps, line), np.full(LINE_POINTS, 1 / LINE_POINTS))
-
-
-def _faded(light: Array) -> Array:
-    """Of unit contrast, and without edges that would show in its spectrum."""
-    rows, columns = (np.sin(np.pi * (np.arange(side, dtype=np.float32) + 0.5) / side) for side in light.shape)
-    return (light - light.mean()) / (light.std() + 1e-6) * rows[:, None] * columns
+    return Kernel(np.outer(steps, line * shrinking), np.full(LINE_POINTS, 1 / LINE_POINTS))
 
 
 def _ink(marker: Marker, square: Array) -> Array:

@@ -5,11 +5,10 @@ import numpy as np
 
 from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.core.geometry import UNIT_SQUARE, homography, scaled
+from ghost_deblur_ros.core.spectra import GAMMA
 
-GAMMA = 2.2
 WHITE = 0.75
 BLACK = 0.025
-TO_LINEAR = ((np.arange(256) / 255) ** GAMMA).astype(np.float32)
 
 
 def paste(linear: Array, pattern: Array, outline: Array, white: float = WHITE, black: float = BLACK) -> None:

@@ -10,10 +10,11 @@ from ghost_deblur_ros.core.camera import Camera
 from ghost_deblur_ros.core.frame import Array, Frame
 from ghost_deblur_ros.core.geometry import overhang, scaled
 from ghost_deblur_ros.core.rigid import Pose, rotation_from_rpy
+from ghost_deblur_ros.core.spectra import TO_LINEAR
 from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.poses.tag_map import Body, PlacedTag
 from ghost_deblur_ros.tools.synthesis.dead_leaves import dead_leaves
-from ghost_deblur_ros.tools.synthesis.drawing import TO_LINEAR, paste, photograph
+from ghost_deblur_ros.tools.synthesis.drawing import paste, photograph
 
 Path = Callable[[float], Pose]  # the camera in the world, at a time in seconds
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ghost_deblur_ros.core.frame import Array
-from ghost_deblur_ros.tools.synthesis.drawing import GAMMA, TO_LINEAR
+from ghost_deblur_ros.core.spectra import GAMMA, TO_LINEAR
 
 
 def trajectory(length: float, intensity: float, rng: np.random.Generator) -> Array:

@@ -8,8 +8,9 @@ import numpy as np
 
 from ghost_deblur_ros.core.frame import Array, to_grey
 from ghost_deblur_ros.core.geometry import UNIT_SQUARE, scaled, side_of
+from ghost_deblur_ros.core.spectra import TO_LINEAR
 from ghost_deblur_ros.markers.families import Family
-from ghost_deblur_ros.tools.synthesis.drawing import TO_LINEAR, paste, photograph
+from ghost_deblur_ros.tools.synthesis.drawing import paste, photograph
 from ghost_deblur_ros.tools.synthesis.motion import compressed
 
 PATH_STEPS = 100

@@ -8,9 +8,10 @@ import numpy as np
 
 from ghost_deblur_ros.core.frame import Array, to_bgr
 from ghost_deblur_ros.core.geometry import overhang
+from ghost_deblur_ros.core.spectra import TO_LINEAR
 from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.tools.synthesis.dead_leaves import dead_leaves
-from ghost_deblur_ros.tools.synthesis.drawing import TO_LINEAR, photograph
+from ghost_deblur_ros.tools.synthesis.drawing import photograph
 from ghost_deblur_ros.tools.synthesis.trials import Trial, swept, trial
 
 SIZES = {"480p": (640, 480), "720p": (1280, 720), "1080p": (1920, 1080), "4k": (3840, 2160)}

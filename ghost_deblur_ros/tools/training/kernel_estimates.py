@@ -5,8 +5,8 @@ import torch
 from torch import Tensor
 
 from ghost_deblur_ros.core.frame import Array
-from ghost_deblur_ros.markers.deconvolution import PENALTY_PER_AREA, taper_of, wiener
-from ghost_deblur_ros.markers.kernels import GAMMA, gradient_power
+from ghost_deblur_ros.core.spectra import GAMMA, gradient_power, taper_of
+from ghost_deblur_ros.markers.deconvolution import PENALTY_PER_AREA, wiener
 from ghost_deblur_ros.tools.synthesis.blur import transfer_functions
 from ghost_deblur_ros.tools.synthesis.sampler import Sampler
 from ghost_deblur_ros.tools.synthesis.scenes import MarkerScenes
