@@ -41,8 +41,7 @@ def test_the_cpu_engines_match_the_plain_network(blurred, monkeypatch, model, op
     if not openvino:
         monkeypatch.setattr(openvino_network, "is_installed", lambda: False)
     expected, restore = in_float32(model, blurred), Restorer(model, "cpu")
-    least_psnr = 60 if "float32" in restore.description else 35
-    assert cv2.PSNR(restore(blurred), expected) > least_psnr > cv2.PSNR(blurred, expected) + 5
+    assert cv2.PSNR(restore(blurred), expected) > 35 > cv2.PSNR(blurred, expected) + 5
 
 
 def test_openvino_is_imported_without_its_telemetry():

@@ -28,10 +28,16 @@ PROBE_SIDE = 256
 TOLERANCE = 0.05
 
 
-def open_session(model: Path | bytes, threads: int | None = None, provider: str = ON_CPU) -> Any:
+def open_session(
+    model: Path | bytes, threads: int | None = None, provider: str = ON_CPU, *, in_float: bool = False
+) -> Any:
+    """`in_float` takes the quantisation out of a graph that has it only in part, where it would cost time here."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads or usable_cores()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # the next stage needs the cores
+    if in_float:
+        options.add_session_config_entry("session.disable_quant_qdq", "1")
+        options.add_session_config_entry("session.enable_quant_qdq_cleanup", "1")
     return onnxruntime.InferenceSession(model, options, [provider], enable_fallback=False)
 
 

@@ -34,7 +34,7 @@ class CpuNetwork:
             self._run = network = openvino_network.OpenVinoNetwork(graph, exact=self._traits.exact)
             self.description = network.description
         else:
-            session = onnx_runtime.open_session(graph, threads=self._threads)
+            session = onnx_runtime.open_session(graph, threads=self._threads, in_float=not self._traits.int8_on_cpu)
             self._run = lambda pixels: session.run(None, {"pixels": pixels})[0]
             self.description = f"ONNX Runtime, {'int8' if self._traits.int8_on_cpu else 'float32'}"
 

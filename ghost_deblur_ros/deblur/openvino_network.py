@@ -1,4 +1,4 @@
-"""Runs a floating-point graph with OpenVINO, which is faster at it than ONNX Runtime and can use bfloat16."""
+"""Runs a graph with OpenVINO, which is faster than ONNX Runtime in floating point, and can mix that with int8."""
 
 import sys
 from functools import cache, lru_cache
@@ -11,6 +11,7 @@ from ghost_deblur_ros.core.device import usable_cores
 from ghost_deblur_ros.core.frame import Array
 
 KEPT_SIZES = 2
+PIXEL_CONVERSIONS = 1
 CONVERTER = "openvino.tools.ovc"  # sends usage data when imported; OpenVINO runs without it
 
 
@@ -40,7 +41,8 @@ class OpenVinoNetwork:
         }
         self._model = core.read_model(graph)
         self._request_for = lru_cache(KEPT_SIZES)(self._compiled)
-        self.description = f"OpenVINO, {'bfloat16' if halved else 'float32'}"
+        is_mixed = sum(node.get_type_name() == "FakeQuantize" for node in self._model.get_ops()) > PIXEL_CONVERSIONS
+        self.description = f"OpenVINO, {'bfloat16' if halved else 'float32'}{' and int8' if is_mixed else ''}"
 
     def __call__(self, batch: Array) -> Array:
         return self._request_for(batch.shape).infer([batch])[0]

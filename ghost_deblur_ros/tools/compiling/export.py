@@ -13,6 +13,7 @@ from ghost_deblur_ros.deblur.checkpoint import Checkpoint
 from ghost_deblur_ros.deblur.graphs import DIGEST_LENGTH, graph_name
 from ghost_deblur_ros.deblur.networks import load_for_inference
 from ghost_deblur_ros.tools.compiling.int8 import PIXEL_SCALE, PIXEL_ZERO, in_int8
+from ghost_deblur_ros.tools.compiling.mixed_int8 import in_mixed_int8
 from ghost_deblur_ros.tools.compiling.tracing import traced
 
 
@@ -52,6 +53,8 @@ def compiled(checkpoint: Checkpoint) -> bytes:
     model = traced(_ChannelsLast(load_for_inference(checkpoint)), example, "output", axes)
     if traits.int8_on_cpu:
         model = in_int8(model, traits)
+    elif not traits.exact:
+        model = in_mixed_int8(model)
     _convert_pixels(model.graph, traits.role == "restorer")
     _skip_needless_floats(model.graph)
     return bytes(model.SerializeToString())

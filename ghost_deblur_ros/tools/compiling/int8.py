@@ -1,38 +1,28 @@
-"""Quantises a graph to int8, calibrated on seeded synthetic scenes, so that any checkpoint gets it."""
+"""Quantises a whole graph to int8, for ONNX Runtime."""
 
 import logging
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import onnx
-import torch
 from onnx import numpy_helper
 
 from ghost_deblur_ros.core import onnx_runtime
 from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.deblur.checkpoint import Architecture
-from ghost_deblur_ros.markers.crops import CROP_FORMATS
-from ghost_deblur_ros.tools.synthesis.backgrounds import background_stock
-from ghost_deblur_ros.tools.synthesis.printed import sheet_stock
-from ghost_deblur_ros.tools.synthesis.sampler import Sampler
-from ghost_deblur_ros.tools.synthesis.scenes import RECIPES, make_scenes
-from ghost_deblur_ros.tools.training.finder_task import as_the_finder_sees
-from ghost_deblur_ros.tools.training.zoom_task import ZoomTask
+from ghost_deblur_ros.tools.compiling.calibration import calibration_inputs
 
 PIXEL_SCALE = np.array(1 / 127.5, np.float32)
 PIXEL_ZERO = np.array(128, np.uint8)
 WEIGHT_LEVELS = 64
-CALIBRATION_BATCHES = 6
-CALIBRATION_SHEETS = 60
 
 
 def in_int8(model: onnx.ModelProto, traits: Architecture) -> onnx.ModelProto:
     quantization = onnx_runtime.quantization()
     nodes = model.graph.node
-    batches = ({"input": inputs} for inputs in _calibration_inputs(traits.role))
+    batches = ({"input": inputs} for inputs in calibration_inputs(traits.role))
     options: dict[str, object] = {"CalibMovingAverage": True}
     if traits.role == "restorer":  # pixels are already 8 bit, so the graph's two ends keep their grid and lose nothing
         first = next(node for node in nodes if "input" in node.input)
@@ -48,7 +38,8 @@ def in_int8(model: onnx.ModelProto, traits: Architecture) -> onnx.ModelProto:
     for node in nodes:
         if node.op_type == "Conv" and node.name not in in_float:
             tensor = weights[node.input[1]]
-            tensor.CopyFrom(numpy_helper.from_array(_rounded(numpy_helper.to_array(tensor)), tensor.name))
+            levels, step = weight_levels(numpy_helper.to_array(tensor))
+            tensor.CopyFrom(numpy_helper.from_array((levels * step).astype(np.float32), tensor.name))
     logging.disable(logging.WARNING)  # the quantiser gives advice through the root logger
     try:
         with tempfile.TemporaryDirectory() as folder:
@@ -72,26 +63,12 @@ def in_int8(model: onnx.ModelProto, traits: Architecture) -> onnx.ModelProto:
         logging.disable(logging.NOTSET)
 
 
-def _rounded(weights: Array) -> Array:
-    """Rounds to the quantiser's grid, but keeps each kernel's sum. Plain rounding draws a grid on flat areas."""
+def weight_levels(weights: Array) -> tuple[Array, Array]:
+    """Whole numbers, and each output's step. Each kernel keeps its sum: plain rounding draws a grid on flat areas."""
     step = np.abs(weights).max((1, 2, 3), keepdims=True).clip(min=1e-12) / WEIGHT_LEVELS
     exact = (weights / step).reshape(*weights.shape[:2], -1)
     errors = exact - exact.round()
     shortfall = errors.sum(2, keepdims=True).round()
     nearest_first = np.argsort(np.argsort(-errors * np.sign(shortfall), 2), 2)
     levels = exact.round() + np.sign(shortfall) * (nearest_first < np.abs(shortfall))
-    return (levels.reshape(weights.shape) * step).astype(np.float32)
-
-
-def _calibration_inputs(role: str) -> Iterator[Array]:
-    """What the network is trained on, with channels last."""
-    photos = background_stock([], generated=4, colour=role == "restorer")
-    sheets = sheet_stock(CALIBRATION_SHEETS, torch.device("cpu"))
-    for seed in range(CALIBRATION_BATCHES):
-        sampler = Sampler(seed)
-        scenes = make_scenes(photos, sheets, 16 if role in CROP_FORMATS else 3, RECIPES[role], sampler)
-        if role in CROP_FORMATS:
-            inputs, _ = ZoomTask(role, sampler.device).examples(scenes, 0, sampler)
-        else:
-            inputs = as_the_finder_sees(scenes.blurred) if role == "finder" else scenes.blurred
-        yield inputs.permute(0, 2, 3, 1).contiguous().numpy()
+    return levels.reshape(weights.shape), step
