@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ghost_deblur_ros import Restorer
+from ghost_deblur_ros.deblur.fading import faded
 from ghost_deblur_ros.gate.gate import Gate
 from ghost_deblur_ros.io.labels import read_dataset, to_boxes
 from ghost_deblur_ros.io.pictures import read_picture
@@ -36,12 +37,10 @@ def main() -> None:
         pictures = {"sharp": sharp}
         if options.blur:
             pictures["blurred"] = motion.along_trajectory(sharp, rng.uniform(10, 40), rng.random(), rng)
-        for name, restore in restorers.items():
-            gated = [kind for kind in ("sharp", "blurred") if kind in pictures]
-            pictures |= {
-                f"{kind}, gate and {name}": restore(pictures[kind]) if gate(pictures[kind]).blurred else pictures[kind]
-                for kind in gated
-            }
+        for kind, image in list(pictures.items()):
+            strength = gate(image).strength
+            for name, restore in restorers.items():
+                pictures[f"{kind}, gate and {name}"] = faded(image, restore(image), strength) if strength else image
         if options.rain:
             pictures["rain"] = motion.behind_raindrops(sharp, rng)
         for model, detect in detectors.items():
