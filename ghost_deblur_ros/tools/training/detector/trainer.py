@@ -45,7 +45,7 @@ def train(settings: DetectorSettings, folder: Path) -> Path:
         lay_out(dataset, settings, folder / "pictures")
     lists = {"path": str(folder / "pictures"), "train": "train/images", "val": "held_out/images"}
     write_text(folder / "data.yaml", yaml.safe_dump(lists | {"names": dataset.names}))
-    with patch("ultralytics.data.utils.check_font"):  # which would download one
+    with patch("ultralytics.data.utils.check_font", create=True):  # with it, earlier 8.4 releases download a font
         trainer = _Trainer(settings, folder, first)
     trainer.train()
     network = copy.deepcopy(trainer.ema.ema).float().cpu().eval()
