@@ -16,10 +16,11 @@ from ghost_deblur_ros.core.files import WEIGHTS
 from ghost_deblur_ros.core.frame import to_bgr, to_grey
 from ghost_deblur_ros.core.onnx_runtime import open_session
 from ghost_deblur_ros.core.spectra import TO_LINEAR
-from ghost_deblur_ros.deblur import openvino_network
+from ghost_deblur_ros.deblur import cpu_engine, openvino_network
 from ghost_deblur_ros.deblur.checkpoint import SHIPPED, find_checkpoint
 from ghost_deblur_ros.deblur.cuda_engine import PixelNetwork
 from ghost_deblur_ros.deblur.networks import Agg, Ghost, load_network
+from ghost_deblur_ros.tools.compiling import export
 from ghost_deblur_ros.tools.synthesis.drawing import photograph
 from ghost_deblur_ros.tools.synthesis.trials import smeared
 
@@ -42,6 +43,20 @@ def test_the_cpu_engines_match_the_plain_network(blurred, monkeypatch, model, op
         monkeypatch.setattr(openvino_network, "is_installed", lambda: False)
     expected, restore = in_float32(model, blurred), Restorer(model, "cpu")
     assert cv2.PSNR(restore(blurred), expected) > 35 > cv2.PSNR(blurred, expected) + 5
+
+
+@pytest.mark.parametrize("model", ["ghost", "agg"])
+def test_a_graph_in_floating_point_is_exact_on_both_engines(blurred, monkeypatch, tmp_path, model):
+    """Such graphs lie beside the checkpoints that users have trained."""
+    monkeypatch.setattr(export, "in_mixed_int8", lambda graph: graph)
+    graph = export.write_graph(find_checkpoint(model), tmp_path)
+    monkeypatch.setattr(cpu_engine, "stored_graphs", lambda checkpoint: [graph])
+    expected = in_float32(model, blurred)
+    for openvino in (openvino_network.is_installed(), False):
+        monkeypatch.setattr(openvino_network, "is_installed", lambda openvino=openvino: openvino)
+        restore = Restorer(model, "cpu")
+        least_psnr = 60 if "float32" in restore.description else 35
+        assert "int8" not in restore.description and cv2.PSNR(restore(blurred), expected) > least_psnr
 
 
 def test_openvino_is_imported_without_its_telemetry():
