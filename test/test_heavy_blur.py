@@ -9,7 +9,7 @@ from helpers import background, ids, square
 from ghost_deblur_ros.core.frame import to_grey
 from ghost_deblur_ros.core.geometry import same_place
 from ghost_deblur_ros.core.spectra import TO_LINEAR
-from ghost_deblur_ros.markers import heavy_blur
+from ghost_deblur_ros.markers import heavy_blur, search
 from ghost_deblur_ros.markers.cells import cell_means
 from ghost_deblur_ros.markers.crops import CROP_FORMATS
 from ghost_deblur_ros.markers.deconvolution import Deconvolved
@@ -18,8 +18,9 @@ from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.markers.kernels import Kernel, kernel_of_markers, straight_kernel
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.settings import load_settings
+from ghost_deblur_ros.tools.synthesis.dead_leaves import dead_leaves
 from ghost_deblur_ros.tools.synthesis.drawing import paste, photograph
-from ghost_deblur_ros.tools.synthesis.trials import invalid_pattern, swept
+from ghost_deblur_ros.tools.synthesis.trials import invalid_pattern, swept, trial
 
 TAGS = family("tag36h11")
 SIDE = 44
@@ -124,6 +125,15 @@ def test_squares_that_are_no_words_stay_unread_beside_true_markers(detector, cro
 def test_it_costs_nothing_in_a_sharp_frame_or_without_time(detector, crops):
     assert ids(detector()(picture(tags(), path_of(1)))) == list(range(8))
     detector()(picture(tags(), path_of(0.75 * SIDE)), time_left=lambda: 1e-6)
+    assert not crops
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_mildly_blurred_clutter_gets_neither_the_heavy_look_nor_the_steep_search(detector, crops, monkeypatch, seed):
+    monkeypatch.setattr(search, "propose_steep", lambda *_: pytest.fail("searched for steep markers"))
+    rng = np.random.default_rng(seed)
+    frame = trial(dead_leaves(rng, 384, 544), TAGS, SIDE, 0.2 * SIDE, rng, count=3)
+    assert ids(detector()(frame.image)) == sorted(marker_id for marker_id, _ in frame.truth)
     assert not crops
 
 

@@ -18,12 +18,16 @@ from ghost_deblur_ros.markers.crops import CROP_FORMATS
 from ghost_deblur_ros.markers.deconvolution import Deconvolved, cost_of
 from ghost_deblur_ros.markers.families import Family, family
 from ghost_deblur_ros.markers.kernels import WITNESSES, Kernel, kernel_of_markers, sharing_a_kernel, straight_kernel
-from ghost_deblur_ros.markers.looks import PRESENT, Zoom, look_at
+from ghost_deblur_ros.markers.looks import PRESENT, Look, Zoom, look_at
 from ghost_deblur_ros.markers.marker import Marker
-from ghost_deblur_ros.markers.proposals import Network
+from ghost_deblur_ros.markers.proposals import Network, are_steep
 
 LEAST_SMEAR = 0.2
 SHORTEST_BLUR = 3.0  # about px; where the markers that have been read show less, the unread places are clutter
+HEAVY_SMEAR = 0.27  # of a marker that has been read
+# Under milder blur, `zoom` is surer of a marker than of clutter, and draws it crisper:
+LEAST_MILD_PRESENCE = 0.98
+SOFTEST_MILD_LOOK = 0.02  # marker sides
 MOST_KERNELS = 3  # for one place
 MOST_LOOKS = 3  # with one kernel
 HOPELESS = 0.4  # doubt per bit
@@ -97,16 +101,37 @@ def known_markers(candidates: list[Candidate]) -> list[Marker]:
     return [marker for each in candidates if (marker := each.decoded or each.raw_claim)]
 
 
-def show_blur(markers: list[Marker]) -> bool:
+def may_hide_markers(candidates: list[Candidate]) -> bool:
+    """Whether the frame's blur may keep a marker from being read. Mild blur does so to steep ones."""
+    known = known_markers(candidates)
+    if not known:
+        return any(each.looks and each.presence > PRESENT for each in candidates)
+    if not _show_blur(known):
+        return False
+    has_steep_ones = are_steep(stacked([marker.corners for marker in known])).any()
+    return has_steep_ones or _show_heavy_blur(known) or any(group.unread(known) for group in _groups(candidates, known))
+
+
+def _show_blur(markers: list[Marker]) -> bool:
     return any(marker.blur and marker.blur.smear * marker.side > SHORTEST_BLUR for marker in markers)
+
+
+def _show_heavy_blur(markers: list[Marker]) -> bool:
+    return _show_blur(markers) and any(marker.blur and marker.blur.smear > HEAVY_SMEAR for marker in markers)
 
 
 def _groups(candidates: list[Candidate], known: list[Marker]) -> list[_Group]:
     """Of the smeared markers that are unread. The largest are the easiest, and then help the others."""
-    if known and not show_blur(known):
+    if known and not _show_blur(known):
         return []
-    least_presence = PRESENT if known else acceptance.SURELY_PRESENT
+    is_heavy = _show_heavy_blur(known)
+
+    def is_marker(look: Look) -> bool:
+        if known and not is_heavy:
+            return look.presence > LEAST_MILD_PRESENCE and look.blur.softness < SOFTEST_MILD_LOOK
+        return look.presence > (PRESENT if known else acceptance.SURELY_PRESENT)
+
     looks = {each: each.surest_look for each in candidates if each.looks and not (each.decoded or each.raw_claim)}
-    smeared = [each for each, look in looks.items() if look.presence > least_presence and look.blur.smear > LEAST_SMEAR]
+    smeared = [each for each, look in looks.items() if is_marker(look) and look.blur.smear > LEAST_SMEAR]
     guesses = stacked([parallelogram(looks[each].outline) for each in smeared])
     return [_Group({smeared[index]: guesses[index] for index in group}) for group in sharing_a_kernel(guesses)]

@@ -75,8 +75,12 @@ def propose_steep(finder: Network, grey: Array) -> Array:
         quads = propose(finder, pyramid_of(squeezed), range(len(squeezed))).quads
         found.append((quads + 0.5) * np.divide((width, height), size) - 0.5)
     quads = np.concatenate(found)
+    return quads[are_steep(quads)]
+
+
+def are_steep(quads: Array) -> Array:
     longest, shortest = np.linalg.svd(quads - quads.mean(1, keepdims=True), compute_uv=False).T
-    return quads[longest > LEAST_ELONGATION * shortest]
+    return longest > LEAST_ELONGATION * shortest
 
 
 def _find(finder: Network, level: Array, wanted_rows: range) -> tuple[Array, Array]:

@@ -14,7 +14,7 @@ from ghost_deblur_ros.markers import acceptance
 from ghost_deblur_ros.markers.alignment import with_smeared_aligned
 from ghost_deblur_ros.markers.candidate import Candidate, Track
 from ghost_deblur_ros.markers.families import family
-from ghost_deblur_ros.markers.heavy_blur import known_markers, show_blur
+from ghost_deblur_ros.markers.heavy_blur import known_markers, may_hide_markers
 from ghost_deblur_ros.markers.looks import PRESENT
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.markers.nesting import enclosing_marker
@@ -133,8 +133,8 @@ class Search:
 
     def _look_for_steep_markers(self) -> None:
         """Only where blur may hide them; the stock detectors find sharp ones."""
-        known = known_markers(self._candidates)
-        if show_blur(known) if known else any(each.looks and each.presence > PRESENT for each in self._candidates):
+        if may_hide_markers(self._candidates):
+            known = known_markers(self._candidates)
             quads = propose_steep(self._second_look.finder, self._grey)
             is_taken = are_inside(quads.mean(1), stacked([marker.outline for marker in known]))
             is_open = acceptance.in_view(quads, self._grey.shape) & ~is_taken
