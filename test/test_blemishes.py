@@ -61,6 +61,22 @@ def test_a_screw_on_a_corner_leaves_the_range_right(name, live):
     assert len(errors) >= 7 and np.median(errors) < 0.007
 
 
+@pytest.mark.parametrize(("count", "is_fitted"), [(1, True), (6, False)])
+def test_past_the_deadline_only_one_of_few_tags_is_fitted_and_all_stay_honest(count, is_fitted):
+    settings = load_settings(None, {"tag_size": 0.16})
+    rng = np.random.default_rng(2)
+    linear = np.full((480, 640, 1), 0.3, np.float32)
+    truths = [Pose(LOOKING_DOWN, np.array([n % 3 * 0.3 - 0.3, n // 3 * 0.3 - 0.15, 0.9])) for n in range(count)]
+    outlines = [seen(VGA, truth, 0.16 * UNIT_TAG).corners for truth in truths]
+    for number, outline in enumerate(outlines):
+        paste(linear, family("tag36h11").pattern(number), outline)
+    screw(linear, outlines[0], rng)
+    markers = marker_detector(settings)(photograph(linear, rng), time_left=lambda: -np.inf)
+    assert ids(markers) == list(range(count))
+    assert (np.abs(markers[0].corners - outlines[0]).max() < 0.5) == is_fitted
+    assert is_covered(PoseEstimator(settings)(markers, VGA, (480, 640), 0).targets[0].estimate.pose, truths[0])
+
+
 @pytest.mark.parametrize("lost", [1, 4, 7])
 def test_a_tag_that_the_frame_cuts_keeps_its_corners(lost):
     outline = square(100, 120, 100, 8)

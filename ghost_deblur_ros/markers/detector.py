@@ -12,7 +12,7 @@ from ghost_deblur_ros.markers.families import family
 from ghost_deblur_ros.markers.finder_turns import FinderTurns
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.markers.proposals import NO_PROPOSALS, propose, pyramid_of
-from ghost_deblur_ros.markers.search import TWO_CORES, CoreMeter, Search, TimeLeft
+from ghost_deblur_ros.markers.search import FEW_MARKERS, TWO_CORES, CoreMeter, Search, TimeLeft
 from ghost_deblur_ros.markers.second_look import SecondLook, SecondLookNetworks
 from ghost_deblur_ros.markers.stock import StockDetectors
 from ghost_deblur_ros.markers.tracking import Tracker
@@ -63,8 +63,9 @@ class MarkerDetector:
             wait(in_restored)
         if time_left:
             self._contrast.remember(grey, in_raw.result())
-        wanted = with_true_corners(grey, self._wanted(markers), hurry=time_left is not None)
-        return sorted(wanted, key=lambda marker: (marker.family, marker.id))
+        wanted = self._wanted(markers)
+        has_time = (lambda: len(wanted) <= FEW_MARKERS or time_left() > 0) if time_left else None
+        return sorted(with_true_corners(grey, wanted, has_time), key=lambda marker: (marker.family, marker.id))
 
     def counts_by_witness(self, image: Array, restored: Array) -> Iterator[tuple[int, int]]:
         """Markers with and without the second look in a lone frame: from its raw pixels, then with `restored` too."""

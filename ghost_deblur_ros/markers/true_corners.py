@@ -4,6 +4,7 @@ The numbers were tuned with scripts/blemished_poses.py.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -32,8 +33,8 @@ GROSS_MISFIT = 0.3  # px, added to the next
 GROSS_MISFIT_PER_SIDE = 0.01
 
 
-def with_true_corners(grey: Array, markers: list[Marker], hurry: bool) -> list[Marker]:
-    """Each marker, fitted afresh if its corners miss its edges, or else with their doubt."""
+def with_true_corners(grey: Array, markers: list[Marker], has_time: Callable[[], bool] | None) -> list[Marker]:
+    """Each marker, fitted afresh if its corners miss its edges, or else with their doubt. `has_time` sets a deadline."""
     mended = at_saddles(grey, [marker for marker in markers if marker.family == APRILGRID])
     markers = [mended.get(marker, marker) for marker in markers]
     unsure = [
@@ -47,7 +48,7 @@ def with_true_corners(grey: Array, markers: list[Marker], hurry: bool) -> list[M
     cells = np.array([family(marker.family).corner_cells for marker in unsure])
     edges = measure_edges(grey, stacked([marker.corners for marker in unsure]), cells)
     measured = zip(unsure, edges.given_misfits.tolist(), edges.smears.tolist(), strict=True)
-    fits_left = MOST_FITS_IN_A_HURRY if hurry else len(unsure)
+    fits_left = MOST_FITS_IN_A_HURRY if has_time else len(unsure)
     for marker, misfit, width in sorted(measured, key=lambda each: -each[1]):
         if not _is_suspect(marker, misfit, grey):
             continue
@@ -56,7 +57,7 @@ def with_true_corners(grey: Array, markers: list[Marker], hurry: bool) -> list[M
             misfit = max(misfit - USUAL_MISFIT_PER_WIDTH * width, 0)
         mended[marker] = replace(marker, doubt=DOUBT_PER_MISFIT * misfit)
         is_gross = misfit > GROSS_MISFIT + GROSS_MISFIT_PER_SIDE * marker.side
-        if is_sharp and fits_left and (is_gross or not hurry):
+        if is_sharp and fits_left and (has_time is None or (is_gross and has_time())):
             fits_left -= 1
             mended[marker] = _fitted(grey, marker) or mended[marker]
     return [mended.get(marker, marker) for marker in markers]
