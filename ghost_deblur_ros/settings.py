@@ -126,6 +126,8 @@ class CitrusSettings:
         live=True,
     )
     smoothing: bool = setting(False, "DFRCP's mean filter, blended in more as the detector gets less sure.", live=True)
+    depth_topic: str = setting("", "Depth images that are aligned to the camera's, for fruit positions on `citrus_3d`.")
+    tracking: bool = setting(True, "Count each fruit once across frames; without it, `counts` are each frame's own.")
 
 
 @dataclass(frozen=True)

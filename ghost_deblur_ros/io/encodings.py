@@ -34,6 +34,7 @@ _PACKED = {f"{name}{bits}": (bits // 8, *layout) for name, layout in _BY_DEPTH.i
     "yuyv": (1, 2, cv2.COLOR_YUV2BGR_YUY2),
 }
 _SEMI_PLANAR = {"nv12": cv2.COLOR_YUV2BGR_NV12, "nv21": cv2.COLOR_YUV2BGR_NV21}
+_DEPTH = {"16uc1": ("u2", 0.001), "mono16": ("u2", 0.001), "32fc1": ("f4", 1.0)}  # type, and metres a unit: REP 118
 
 
 def decode_message(message: Any, depth: BitDepth | None = None) -> Frame:
@@ -41,6 +42,15 @@ def decode_message(message: Any, depth: BitDepth | None = None) -> Frame:
     decode = _decompressed if hasattr(message, "format") else _unpacked
     image = decode(message, depth or BitDepth())
     return Frame(image, stamp_ns(message.header), message.header.frame_id)
+
+
+def decode_depth(message: Any) -> Array:
+    """In metres."""
+    if message.encoding.lower() not in _DEPTH:
+        raise InputError(f"depth must be 16UC1 in millimetres or 32FC1 in metres, not {message.encoding[:40]!r}")
+    kind, unit = _DEPTH[message.encoding.lower()]
+    check_size(message.width, message.height)
+    return _values(message, kind, 1)[..., 0] * np.float32(unit)
 
 
 def stamp_ns(header: Any) -> int:
@@ -75,12 +85,17 @@ def _unpacked(message: Any, depth: BitDepth) -> Array:
     size, channels, conversion = _PACKED[encoding]
     if channels == 2 and width % 2:
         raise InputError(f"{encoding} needs an even width, not {width}")
-    rows = np.ascontiguousarray(_rows(data, height, step, width * channels * size))
-    values = rows.view(f"{'>' if message.is_bigendian else '<'}u{size}")
-    image = depth.to_bytes(values.reshape(height, width, channels))
+    image = depth.to_bytes(_values(message, f"u{size}", channels))
     if conversion is not None:
         return cv2.cvtColor(image, conversion)
     return image[..., 0] if channels == 1 else image
+
+
+def _values(message: Any, kind: str, channels: int) -> Array:
+    value = np.dtype(f"{'>' if message.is_bigendian else '<'}{kind}")
+    used = message.width * channels * value.itemsize
+    rows = _rows(np.frombuffer(message.data, np.uint8), message.height, message.step, used)
+    return np.ascontiguousarray(rows).view(value).reshape(message.height, message.width, channels)
 
 
 def _rows(data: Array, count: int, step: int, used: int) -> Array:

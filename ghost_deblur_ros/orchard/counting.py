@@ -1,4 +1,4 @@
-"""Gives each fruit an id across frames, so that a pass along a row gives a count."""
+"""Gives each fruit an id across frames, and remembers its place, so that it is counted once."""
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -8,14 +8,22 @@ import numpy as np
 from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.orchard.camera_motion import CameraMotion
 from ghost_deblur_ros.orchard.detector import CitrusDetector, Object, are_parts, box_areas, shared_areas
+from ghost_deblur_ros.orchard.registration import Similarity
 from ghost_deblur_ros.settings import CitrusSettings
 
 SURE_SCORE = 0.3  # a weaker box may continue a track, but starts none
 FRAMES_TO_COUNT = 3
-FRAMES_TO_FORGET = 60
+MOST_REMEMBERED = 20_000
+MOST_ZOOM = 1e6  # a camera that keeps driving forwards leaves fruit ever further behind
 SAME_FRUIT = 0.75
 BOX_GROWTH = 1.5  # the same fruit's boxes must still overlap when it is nearer than the foliage, or half hidden
 LEAST_OVERLAP = 0.3  # intersection over union, as in SORT
+NEAR_THE_EDGE = 2  # px
+
+# Lengths are in the last frame's longer sides, and `id` is negative until the fruit is counted.
+TRACK = np.dtype(
+    [("middle", complex), ("size", float, 2), ("label", int), ("station", int), ("sightings", int), ("id", int)]
+)
 
 
 @dataclass(frozen=True)
@@ -40,67 +48,91 @@ class FruitCounter:
         self._tracker = Tracker(list(self.detect.names.values()))
 
     def __call__(self, image: Array) -> TrackedObjects:
-        return self._tracker(image, self.detect(image))
-
-
-@dataclass
-class _Track:
-    label: str
-    box: Array
-    sightings: int = 1
-    missed: int = 0  # frames since the last sighting
-    id: int | None = None
+        objects = self.detect(image)
+        if self.detect.settings.tracking:
+            return self._tracker(image, objects)
+        counts = Counter(objects[number].label for number in _whole(objects) if objects[number].score >= SURE_SCORE)
+        return TrackedObjects(objects, {label: counts[label] for label in self.detect.names.values()})
 
 
 class Tracker:
-    """Matches boxes by their overlap, in a view from which the camera's motion is taken out."""
+    """Moves every fruit that it knows with the camera, in view or not, and matches boxes by their overlap."""
 
     def __init__(self, labels: list[str]) -> None:
         self._motion = CameraMotion()
+        self._labels = labels
         self._counts = Counter(dict.fromkeys(labels, 0))
-        self._tracks: list[_Track] = []
+        self._tracks = np.zeros(0, TRACK)
 
     def __call__(self, image: Array, objects: list[Object]) -> TrackedObjects:
-        if (offset := self._motion(image)) is None:
-            self._tracks = []
-            offset = np.zeros(2)
-        boxes = np.reshape([each.box for each in objects], (-1, 4))
-        labels = np.array([each.label for each in objects], str)
-        whole = np.flatnonzero(~are_parts(boxes, labels, SAME_FRUIT))  # a leaf across a fruit gives it several boxes
-        boxes = _grown(boxes) + np.tile(offset, 2)
-        track_at = self._matches(boxes[whole], labels[whole])
-        for track in self._tracks:
-            track.missed += 1
+        self._move(self._motion(image))
+        if self._motion.is_lost:
+            return TrackedObjects(objects, dict(self._counts))
+        unit = max(image.shape)
+        frame = np.array(image.shape[1::-1]) / unit
+        whole = _whole(objects)
+        boxes = np.reshape([objects[number].box for number in whole], (-1, 4)) / unit
+        seen = np.zeros(len(whole), TRACK)
+        seen["middle"] = (boxes[:, :2] + boxes[:, 2:]) @ np.array([0.5, 0.5j])
+        seen["size"] = boxes[:, 2:] - boxes[:, :2]
+        seen["label"] = [self._labels.index(objects[number].label) for number in whole]
+        seen["station"] = self._motion.station
+        seen["id"] = -1
+
+        places, tracks, is_part = self._matches(boxes, seen["label"], frame)
+        for name in ("sightings", "id"):
+            seen[name][places] = self._tracks[name][tracks]
+        is_cut = (np.minimum(boxes[:, :2], frame - boxes[:, 2:]) < NEAR_THE_EDGE / unit).any(1)[places]
+        is_cut &= seen["size"][places].prod(1) < self._tracks["size"][tracks].prod(1)
+        for name in ("middle", "size"):
+            seen[name][places[is_cut]] = self._tracks[name][tracks[is_cut]]
+        seen["sightings"] += 1
+        is_kept = np.array([objects[number].score >= SURE_SCORE for number in whole], bool) & ~is_part
+        is_kept[places] = True
+
         objects = list(objects)
-        for place, number in enumerate(whole):
-            if place in track_at:
-                objects[number] = replace(objects[number], id=self._continued(track_at[place], boxes[number]))
-            elif objects[number].score >= SURE_SCORE:
-                self._tracks.append(_Track(objects[number].label, boxes[number]))
-        self._tracks = [each for each in self._tracks if each.missed <= (0 if each.id is None else FRAMES_TO_FORGET)]
+        for place in np.flatnonzero(seen["sightings"] >= FRAMES_TO_COUNT):
+            if seen["id"][place] < 0:
+                seen["id"][place] = self._counts.total()
+                self._counts[objects[whole[place]].label] += 1
+            objects[whole[place]] = replace(objects[whole[place]], id=int(seen["id"][place]))
+        unseen = np.delete(self._tracks, tracks)
+        self._tracks = np.concatenate([unseen[unseen["id"] >= 0], seen[is_kept]])[-MOST_REMEMBERED:]
         return TrackedObjects(objects, dict(self._counts))
 
-    def _matches(self, boxes: Array, labels: Array) -> dict[int, _Track]:
-        """The track of each box that has one, by the box's place."""
+    def _move(self, step: Similarity | None) -> None:
+        if step is None:
+            self._tracks = self._tracks[:0]
+            return
+        self._tracks["middle"] = step(self._tracks["middle"])
+        self._tracks["size"] *= abs(step.factor)
+        self._tracks = self._tracks[self._tracks["size"][:, 0] < MOST_ZOOM]
+
+    def _matches(self, boxes: Array, labels: Array, frame: Array) -> tuple[Array, Array, Array]:
+        """The boxes that continue a track, their tracks, and which boxes lie within a counted fruit."""
         from scipy.optimize import linear_sum_assignment  # slow to import, and most runs count no fruit
 
-        known = np.reshape([track.box for track in self._tracks], (-1, 4))
+        middles = np.column_stack([self._tracks["middle"].real, self._tracks["middle"].imag])
+        reach = self._tracks["size"] / 2
+        known = np.hstack([middles - reach, middles + reach]).clip(0, np.tile(frame, 2))
+        in_view = np.flatnonzero((box_areas(known) > 0) & self._motion.are_near(self._tracks["station"]))
+        known = known[in_view]
+        is_alike = labels[:, None] == self._tracks["label"][in_view]
+        is_within = shared_areas(boxes, known) > SAME_FRUIT * box_areas(boxes)[:, None]
+        is_part = (is_within & is_alike & (self._tracks["id"][in_view] >= 0)).any(1)
+        boxes, known = _grown(boxes), _grown(known)
         shared = shared_areas(boxes, known)
-        overlaps = shared / np.maximum(box_areas(boxes)[:, None] + box_areas(known) - shared, 1e-9)
-        is_other_label = labels[:, None] != np.array([track.label for track in self._tracks], str)
-        overlaps[is_other_label | (overlaps < LEAST_OVERLAP)] = 0
-        pairs = zip(*linear_sum_assignment(overlaps, maximize=True), strict=True)
-        return {int(place): self._tracks[index] for place, index in pairs if overlaps[place, index]}
+        overlaps = shared / np.maximum(box_areas(boxes)[:, None] + box_areas(known) - shared, 1e-12)
+        overlaps[~is_alike | (overlaps < LEAST_OVERLAP)] = 0
+        places, tracks = linear_sum_assignment(overlaps, maximize=True)
+        is_match = overlaps[places, tracks] > 0
+        return places[is_match], in_view[tracks[is_match]], is_part
 
-    def _continued(self, track: _Track, box: Array) -> int | None:
-        """Returns its id, which it gets when it is counted."""
-        track.box = box
-        track.missed = 0
-        track.sightings += 1
-        if track.id is None and track.sightings >= FRAMES_TO_COUNT:
-            track.id = self._counts.total()
-            self._counts[track.label] += 1
-        return track.id
+
+def _whole(objects: list[Object]) -> Array:
+    """The numbers of those that are no part of another. A leaf across a fruit gives it several boxes."""
+    boxes = np.reshape([each.box for each in objects], (-1, 4))
+    return np.flatnonzero(~are_parts(boxes, np.array([each.label for each in objects], str), SAME_FRUIT))
 
 
 def _grown(boxes: Array) -> Array:

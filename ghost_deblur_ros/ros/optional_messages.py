@@ -4,12 +4,13 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import Vector3
+from geometry_msgs.msg import Point, Pose, Vector3
 from std_msgs.msg import Header
 
 from ghost_deblur_ros.core.geometry import homography
 from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.orchard.detector import Object
+from ghost_deblur_ros.orchard.ranging import Fruit
 from ghost_deblur_ros.poses.estimator import Target
 from ghost_deblur_ros.ros.messages import pose_message, uncertain_pose_message
 
@@ -70,3 +71,19 @@ def object_detections(vision: ModuleType, header: Header, objects: list[Object])
         detection.results.append(vision.ObjectHypothesisWithPose(hypothesis=hypothesis))
         detections.append(detection)
     return vision.Detection2DArray(header=header, detections=detections)
+
+
+def fruit_detections(vision: ModuleType, header: Header, fruit: list[Fruit]) -> Any:
+    """Each box is the cube around the fruit."""
+    detections = []
+    for each in fruit:
+        detection = vision.Detection3D(header=header, id="" if each.seen.id is None else str(each.seen.id))
+        x, y, z = each.centre.tolist()
+        result = vision.ObjectHypothesisWithPose(
+            hypothesis=vision.ObjectHypothesis(class_id=each.seen.label, score=each.seen.score)
+        )
+        result.pose.pose = detection.bbox.center = Pose(position=Point(x=x, y=y, z=z))
+        detection.bbox.size = Vector3(x=each.diameter, y=each.diameter, z=each.diameter)
+        detection.results.append(result)
+        detections.append(detection)
+    return vision.Detection3DArray(header=header, detections=detections)
