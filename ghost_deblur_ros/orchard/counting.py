@@ -68,37 +68,42 @@ class Tracker:
         self._move(self._motion(image))
         if self._motion.is_lost:
             return TrackedObjects(objects, dict(self._counts))
-        unit = max(image.shape)
-        frame = np.array(image.shape[1::-1]) / unit
         whole = _whole(objects)
-        boxes = np.reshape([objects[number].box for number in whole], (-1, 4)) / unit
-        seen = np.zeros(len(whole), TRACK)
-        seen["middle"] = (boxes[:, :2] + boxes[:, 2:]) @ np.array([0.5, 0.5j])
-        seen["size"] = boxes[:, 2:] - boxes[:, :2]
-        seen["label"] = [self._labels.index(objects[number].label) for number in whole]
-        seen["station"] = self._motion.station
-        seen["id"] = -1
-
-        places, tracks, is_part = self._matches(boxes, seen["label"], frame)
-        for name in ("sightings", "id"):
-            seen[name][places] = self._tracks[name][tracks]
-        is_cut = (np.minimum(boxes[:, :2], frame - boxes[:, 2:]) < NEAR_THE_EDGE / unit).any(1)[places]
-        is_cut &= seen["size"][places].prod(1) < self._tracks["size"][tracks].prod(1)
-        for name in ("middle", "size"):
-            seen[name][places[is_cut]] = self._tracks[name][tracks[is_cut]]
-        seen["sightings"] += 1
-        is_kept = np.array([objects[number].score >= SURE_SCORE for number in whole], bool) & ~is_part
-        is_kept[places] = True
-
+        seen = self._sightings([objects[number] for number in whole], image.shape)
         objects = list(objects)
-        for place in np.flatnonzero(seen["sightings"] >= FRAMES_TO_COUNT):
-            if seen["id"][place] < 0:
-                seen["id"][place] = self._counts.total()
-                self._counts[objects[whole[place]].label] += 1
-            objects[whole[place]] = replace(objects[whole[place]], id=int(seen["id"][place]))
+        for number, track in zip(whole, seen, strict=True):
+            if track["id"] >= 0:
+                objects[number] = replace(objects[number], id=int(track["id"]))
+        return TrackedObjects(objects, dict(self._counts))
+
+    def _sightings(self, objects: list[Object], shape: tuple[int, ...]) -> Array:
+        """Each object's track, continued or new. Of the other tracks, only those of counted fruit stay."""
+        unit = max(shape)
+        frame = np.array(shape[1::-1]) / unit
+        boxes = np.reshape([each.box for each in objects], (-1, 4)) / unit
+        seen = self._new_tracks(boxes, [each.label for each in objects])
+        places, tracks, is_part = self._matches(boxes, seen["label"], frame)
+        is_at_the_edge = (np.minimum(boxes[:, :2], frame - boxes[:, 2:]) < NEAR_THE_EDGE / unit).any(1)
+        seen[places] = _continued(self._tracks[tracks], seen[places], is_at_the_edge[places])
+        for place in np.flatnonzero((seen["sightings"] >= FRAMES_TO_COUNT) & (seen["id"] < 0)):
+            seen["id"][place] = self._counts.total()
+            self._counts[objects[place].label] += 1
+
+        is_kept = np.array([each.score >= SURE_SCORE for each in objects], bool) & ~is_part
+        is_kept[places] = True
         unseen = np.delete(self._tracks, tracks)
         self._tracks = np.concatenate([unseen[unseen["id"] >= 0], seen[is_kept]])[-MOST_REMEMBERED:]
-        return TrackedObjects(objects, dict(self._counts))
+        return seen
+
+    def _new_tracks(self, boxes: Array, labels: list[str]) -> Array:
+        tracks = np.zeros(len(boxes), TRACK)
+        tracks["middle"] = (boxes[:, :2] + boxes[:, 2:]) @ np.array([0.5, 0.5j])
+        tracks["size"] = boxes[:, 2:] - boxes[:, :2]
+        tracks["label"] = list(map(self._labels.index, labels))
+        tracks["station"] = self._motion.station
+        tracks["sightings"] = 1
+        tracks["id"] = -1
+        return tracks
 
     def _move(self, step: Similarity | None) -> None:
         if step is None:
@@ -127,6 +132,16 @@ class Tracker:
         places, tracks = linear_sum_assignment(overlaps, maximize=True)
         is_match = overlaps[places, tracks] > 0
         return places[is_match], in_view[tracks[is_match]], is_part
+
+
+def _continued(earlier: Array, seen: Array, is_at_the_edge: Array) -> Array:
+    """A fruit that is leaving the frame keeps its whole box, to be known by when it comes back."""
+    is_cut = is_at_the_edge & (seen["size"].prod(1) < earlier["size"].prod(1))
+    tracks = np.where(is_cut, earlier, seen)
+    tracks["station"] = seen["station"]
+    tracks["sightings"] = earlier["sightings"] + 1
+    tracks["id"] = earlier["id"]
+    return tracks
 
 
 def _whole(objects: list[Object]) -> Array:
