@@ -108,7 +108,7 @@ def may_hide_markers(candidates: list[Candidate]) -> bool:
         return any(each.looks and each.presence > PRESENT for each in candidates)
     if not _show_blur(known):
         return False
-    has_steep_ones = are_steep(stacked([marker.corners for marker in known])).any()
+    has_steep_ones = bool(are_steep(stacked([marker.corners for marker in known])).any())
     return has_steep_ones or _show_heavy_blur(known) or any(group.unread(known) for group in _groups(candidates, known))
 
 

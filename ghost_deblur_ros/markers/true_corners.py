@@ -34,7 +34,7 @@ GROSS_MISFIT_PER_SIDE = 0.01
 
 
 def with_true_corners(grey: Array, markers: list[Marker], has_time: Callable[[], bool] | None) -> list[Marker]:
-    """Each marker, fitted afresh if its corners miss its edges, or else with their doubt. `has_time` sets a deadline."""
+    """Each marker, fitted afresh if its corners miss its edges, or else with their doubt. `has_time` hurries it."""
     mended = at_saddles(grey, [marker for marker in markers if marker.family == APRILGRID])
     markers = [mended.get(marker, marker) for marker in markers]
     unsure = [
