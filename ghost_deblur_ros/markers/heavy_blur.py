@@ -5,7 +5,7 @@ would bend that marker's pixels towards the word that was assumed.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -23,6 +23,7 @@ from ghost_deblur_ros.markers.marker import Marker
 from ghost_deblur_ros.markers.proposals import Network, are_steep
 
 LEAST_SMEAR = 0.2
+USUAL_CELLS = 8  # a side; finer cells are lost under less smear
 SHORTEST_BLUR = 3.0  # about px; where the markers that have been read show less, the unread places are clutter
 HEAVY_SMEAR = 0.27  # of a marker that has been read
 # Under milder blur, `zoom` is surer of a marker than of clutter, and draws it crisper:
@@ -117,7 +118,12 @@ def _show_blur(markers: list[Marker]) -> bool:
 
 
 def _show_heavy_blur(markers: list[Marker]) -> bool:
-    return _show_blur(markers) and any(marker.blur and marker.blur.smear > HEAVY_SMEAR for marker in markers)
+    smears = (each.blur.smear * _fineness([family(each.family)]) for each in markers if each.blur)
+    return _show_blur(markers) and max(smears) > HEAVY_SMEAR
+
+
+def _fineness(layouts: Iterable[Family]) -> float:
+    return max([1, *(layout.cells / USUAL_CELLS for layout in layouts)])
 
 
 def _groups(candidates: list[Candidate], known: list[Marker]) -> list[_Group]:
@@ -126,12 +132,14 @@ def _groups(candidates: list[Candidate], known: list[Marker]) -> list[_Group]:
         return []
     is_heavy = _show_heavy_blur(known)
 
-    def is_marker(look: Look) -> bool:
+    def is_smeared_marker(look: Look) -> bool:
+        if look.blur.smear * _fineness(look.logits) <= LEAST_SMEAR:
+            return False
         if known and not is_heavy:
             return look.presence > LEAST_MILD_PRESENCE and look.blur.softness < SOFTEST_MILD_LOOK
         return look.presence > (PRESENT if known else acceptance.SURELY_PRESENT)
 
     looks = {each: each.surest_look for each in candidates if each.looks and not (each.decoded or each.raw_claim)}
-    smeared = [each for each, look in looks.items() if is_marker(look) and look.blur.smear > LEAST_SMEAR]
+    smeared = [each for each, look in looks.items() if is_smeared_marker(look)]
     guesses = stacked([parallelogram(looks[each].outline) for each in smeared])
     return [_Group({smeared[index]: guesses[index] for index in group}) for group in sharing_a_kernel(guesses)]
