@@ -1,7 +1,13 @@
-# Continues the shipped whole-frame restorer; sized for a GPU. Add --photos DIR.
+# Continues the shipped whole-frame restorer, as its last stage did. Add --photos DIR.
 architecture: ghost
 start_from: ghost
-steps: 20000
-batch: 64
-views: 8
-learning_rate: 0.0005
+scenes: natural
+longest_blur: 44
+kept_blur: 0.17
+loss.pixel: l1
+loss.consistency_weight: 0.3
+steps: 3000
+batch: 8
+learning_rate: 0.0003
+decay_from: 0.3
+frozen_statistics: true

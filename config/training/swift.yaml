@@ -3,6 +3,7 @@ architecture: swift
 start_from: swift
 scenes: natural
 longest_blur: 44
+kept_blur: 0.22
 loss.pixel: l1
 loss.consistency_weight: 0.3
 steps: 4000
