@@ -21,10 +21,9 @@ train() {
         --set batch="$batch" --set views=4 --set learning_rate="$rate" --set decay_from=0.4 --set validation_frames=0 \
         "$@" > "$out/$name.log" 2>&1 || echo "$name stopped early; see $out/$name.log"
 }
+unfrozen="--set frozen_statistics=false"
+train agg 64 0.001 $unfrozen &
+train swift 128 0.001 $unfrozen &
+train ghost 64 0.0007 $unfrozen &
 train zoom_heavy 512 0.0015 &
-train zoom 512 0.0015 &
-train finder 512 0.004 &
-natural="--set scenes=natural --set longest_blur=56"
-train swift 128 0.0007 $natural --set loss.pixel=l1 --set loss.consistency_weight=0.3 &
-train agg 32 0.0007 $natural --set start_from=ghost --set agg.coarse_pass=false --set side=256 --set frozen_statistics=false &
 wait

@@ -6,6 +6,7 @@ import torch
 from helpers import background, run
 from safetensors.torch import load_file
 
+from ghost_deblur_ros import Restorer
 from ghost_deblur_ros.core.declaration import updated
 from ghost_deblur_ros.core.files import shipped_config
 from ghost_deblur_ros.core.yaml_files import read_yaml
@@ -79,7 +80,15 @@ def test_agg_starts_as_ghost(normalisation):
 
 
 def test_an_ablation_is_stored_with_its_weights(tmp_path):
-    changes = *SMALL, "steps=1", "side=160", "agg.attention=false", "agg.normalisation=ungated"
+    changes = *SMALL, "steps=1", "side=160", "start_from=ghost", "agg.attention=false", "agg.normalisation=ungated"
+    changes += "agg.guided=false", "agg.coarse_pass=true"
     assert run("train", "agg", "--out", tmp_path, *(f"--set={each}" for each in changes)) == 0
     network = load_network(find_checkpoint(tmp_path / "agg.safetensors"))
-    assert network.variant == {"attention": False, "normalisation": "ungated", "coarse_pass": True}
+    assert network.variant == {"attention": False, "normalisation": "ungated", "coarse_pass": True, "guided": False}
+    assert Restorer(tmp_path / "agg.safetensors", "cpu")(background()).shape == background().shape
+
+
+def test_the_shipped_agg_goes_on_learning_from_its_guide(tmp_path):
+    assert run("train", "agg", "--out", tmp_path, *(f"--set={each}" for each in (*SMALL, "steps=1", "side=256"))) == 0
+    before, after = (load_network(find_checkpoint(each)) for each in ("agg", tmp_path / "agg.safetensors"))
+    assert 0 < (after.stem[0].weight - before.stem[0].weight)[:, 3].abs().max() < 0.01

@@ -12,6 +12,7 @@ from ghost_deblur_ros.core.files import WEIGHTS, cache_folder
 from ghost_deblur_ros.core.onnx_runtime import open_session
 from ghost_deblur_ros.deblur import graphs
 from ghost_deblur_ros.deblur.checkpoint import SHIPPED, find_checkpoint
+from ghost_deblur_ros.deblur.guide import NO_DETAIL
 from ghost_deblur_ros.deblur.networks import save_tensors
 from ghost_deblur_ros.tools.compiling.export import compiled
 
@@ -37,7 +38,7 @@ def test_each_shipped_graph_is_what_its_checkpoint_compiles_to(name, picture):
     checkpoint = find_checkpoint(name)
     (shipped,) = WEIGHTS.glob(f"{name}-*.onnx")
     assert shipped.name == graphs.graph_name(checkpoint), f"run `ghost-deblur compile {name}`"
-    pixels = picture[None, ..., : checkpoint.traits.channels].copy()
+    pixels = np.dstack([picture, np.full_like(picture, NO_DETAIL)])[None, ..., : checkpoint.traits.channels].copy()
     old, new = (open_session(each).run(None, {"pixels": pixels})[0] for each in (shipped, compiled(checkpoint)))
     # Another processor calibrates int8 a little differently.
     assert np.abs(old.astype(float) - new).mean() < 0.05 * old.std()

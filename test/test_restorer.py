@@ -48,7 +48,7 @@ def test_the_cpu_engines_match_the_plain_network(blurred, monkeypatch, model, op
 @pytest.mark.parametrize("model", ["ghost", "agg"])
 def test_a_graph_in_floating_point_is_exact_on_both_engines(blurred, monkeypatch, tmp_path, model):
     """Such graphs lie beside the checkpoints that users have trained."""
-    monkeypatch.setattr(export, "in_mixed_int8", lambda graph: graph)
+    monkeypatch.setattr(export, "in_mixed_int8", lambda graph, is_guided: graph)
     graph = export.write_graph(find_checkpoint(model), tmp_path)
     monkeypatch.setattr(cpu_engine, "stored_graphs", lambda checkpoint: [graph])
     expected = in_float32(model, blurred)

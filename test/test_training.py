@@ -144,6 +144,14 @@ def test_the_deconvolved_view_is_nearer_the_target():
     assert deconvolved > raw + 0.1
 
 
+def test_a_target_that_keeps_some_blur_lies_between_sharp_and_blurred():
+    (blurred, sharp, _), (same, softer, _) = (
+        first_batch(architecture="swift", side=64, kept_blur=share) for share in (0, 0.3)
+    )
+    assert torch.equal(blurred, same)
+    assert 0 < (softer - sharp).abs().mean() < (blurred - sharp).abs().mean() > (blurred - softer).abs().mean()
+
+
 def test_each_print_of_a_sheet_has_new_payloads():
     stock, sampler = sheet_stock(20, torch.device("cpu")), Sampler(0)
     first, second = (stock.printed(np.arange(1, 21), sampler) for _ in range(2))

@@ -1,17 +1,13 @@
-# The shipped orchard restorer; sized for a CPU. Add --photos DIR.
+# Continues the shipped orchard restorer; sized for a CPU. Add --photos DIR.
 architecture: agg
-start_from: ghost
-agg.coarse_pass: true
-scenes: photos
-side: 512
-longest_blur: 170
-generated_backgrounds: 20
+start_from: agg
+agg.guided: true
+scenes: natural
+longest_blur: 68
 loss.pixel: psnr
-steps: 4500
-batch: 4
-views: 2
-learning_rate: 0.0002
-decay_from: 0.4
+steps: 6000
+batch: 6
+learning_rate: 0.0003
+decay_from: 0.3
 frozen_statistics: true
-save_every: 250
 validation_frames: 0

@@ -1,7 +1,9 @@
 """Finds a weights file and reads what it says of itself, without importing torch."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from safetensors import SafetensorError, safe_open
 
@@ -19,12 +21,11 @@ class Architecture:
     int8_on_cpu: bool = False
     exact: bool = False  # float32 on every engine
     side_multiple: int = 32
-    refined: bool = False  # by the measured blur, which costs too much for the fast restorers
 
 
 ARCHITECTURES = {
     "ghost": Architecture("restorer", 3),
-    "agg": Architecture("restorer", 3, refined=True),
+    "agg": Architecture("restorer", 3),
     "swift": Architecture("restorer", 3, int8_on_cpu=True),
     "zoom": Architecture("zoom", 1, int8_on_cpu=True),
     "zoom_lite": Architecture("zoom_lite", 1, int8_on_cpu=True),
@@ -40,11 +41,17 @@ class Checkpoint:
     path: Path
     architecture: str
     lineage: str
-    variant: str = "{}"  # the network's arguments, as JSON
+    variant: dict[str, Any] = field(default_factory=dict)  # the network's arguments
 
     @property
     def traits(self) -> Architecture:
-        return ARCHITECTURES[self.architecture]
+        traits = ARCHITECTURES[self.architecture]
+        return replace(traits, channels=4) if self.is_guided else traits
+
+    @property
+    def is_guided(self) -> bool:
+        """Whether it takes `guide.wiener_detail` as a fourth channel."""
+        return bool(self.variant.get("guided"))
 
 
 def find_checkpoint(model: str | Path, role: str | None = None) -> Checkpoint:
@@ -68,4 +75,8 @@ def find_checkpoint(model: str | Path, role: str | None = None) -> Checkpoint:
         raise InputError(f"{path} has format version {version}, and this release reads version {FORMAT_VERSION}")
     if architecture not in suitable:
         raise InputError(f"{path} holds a '{architecture}' network, where {' or '.join(suitable)} is needed")
-    return Checkpoint(path, architecture, metadata.get("lineage", ""), metadata.get("variant", "{}"))
+    try:
+        variant = dict(json.loads(metadata.get("variant", "{}")))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{path} has a variant that is no JSON object") from error
+    return Checkpoint(path, architecture, metadata.get("lineage", ""), variant)

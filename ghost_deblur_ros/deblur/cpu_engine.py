@@ -5,12 +5,15 @@ from contextlib import suppress
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from ghost_deblur_ros.core import onnx_runtime
-from ghost_deblur_ros.core.frame import Array, is_mono
+from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.deblur import openvino_network
 from ghost_deblur_ros.deblur.checkpoint import Checkpoint
 from ghost_deblur_ros.deblur.graphs import newly_compiled, stored_graphs
+
+TO_RGB = {1: cv2.COLOR_GRAY2RGB, 3: cv2.COLOR_BGR2RGB, 4: cv2.COLOR_BGRA2RGBA}  # by channels; a fourth is the guide
 
 
 class CpuNetwork:
@@ -47,8 +50,8 @@ class CpuEngine:
 
     def __call__(self, image: Array) -> Array:
         (height, width) = image.shape[:2]
-        mono = is_mono(image)
-        rgb = cv2.cvtColor(image, cv2.COLOR_GRAY2RGB if mono else cv2.COLOR_BGR2RGB)
+        channels = np.atleast_3d(image).shape[2]
+        rgb = cv2.cvtColor(image, TO_RGB[channels])
         rgb = cv2.copyMakeBorder(rgb, 0, -height % self._multiple, 0, -width % self._multiple, cv2.BORDER_REPLICATE)
         restored = self._network(rgb[None])[0, :height, :width]
-        return cv2.cvtColor(restored, cv2.COLOR_RGB2GRAY if mono else cv2.COLOR_RGB2BGR)
+        return cv2.cvtColor(restored, cv2.COLOR_RGB2GRAY if channels == 1 else cv2.COLOR_RGB2BGR)

@@ -18,7 +18,7 @@ LEAST_AGREEMENT = 35.0  # dB; float16 keeps over 45
 
 
 class PixelNetwork(nn.Module):
-    """uint8 (h, w, 1 or 3), mono or BGR, in and out."""
+    """uint8 (h, w, 1 or 3), mono or BGR, in and out. A fourth channel that comes in is the guide."""
 
     def __init__(self, checkpoint: Checkpoint, precision: torch.dtype) -> None:
         super().__init__()
@@ -35,11 +35,12 @@ class PixelNetwork(nn.Module):
     @torch.no_grad()
     def forward(self, pixels: Tensor) -> Tensor:
         height, width, channels = pixels.shape
-        rgb = (pixels.flip(2).expand(height, width, 3).permute(2, 0, 1)[None].float() - 128) / 127.5
+        rgb = torch.cat([pixels[..., :3].flip(2).expand(height, width, 3), pixels[..., 3:]], 2)
+        rgb = (rgb.permute(2, 0, 1)[None].float() - 128) / 127.5
         rgb = F.pad(rgb, (0, -width % self._multiple, 0, -height % self._multiple), mode="replicate")
         rgb = self.network(rgb.to(self._precision, memory_format=torch.channels_last))
         red, green, blue = rgb[0, :, :height, :width].float().clamp(-1.01, 1)
-        restored = torch.stack([blue, green, red] if channels == 3 else [0.299 * red + 0.587 * green + 0.114 * blue], 2)
+        restored = torch.stack([blue, green, red] if channels > 1 else [0.299 * red + 0.587 * green + 0.114 * blue], 2)
         return (restored * 127.5 + 128).round().clamp(0, 255).byte()
 
 
@@ -47,7 +48,8 @@ class _Recording:
     """Upload, network and download for one frame size, replayed with a single launch."""
 
     def __init__(self, network: PixelNetwork, shape: tuple[int, ...], stream: torch.cuda.Stream) -> None:
-        self.source, self.result = (torch.zeros(shape, dtype=torch.uint8, pin_memory=True) for _ in range(2))
+        self.source = torch.zeros(shape, dtype=torch.uint8, pin_memory=True)
+        self.result = torch.zeros((*shape[:2], min(shape[2], 3)), dtype=torch.uint8, pin_memory=True)
         self._on_device = torch.zeros(shape, dtype=torch.uint8, device="cuda")
         self.graph = torch.cuda.CUDAGraph()
         torch.cuda.synchronize()

@@ -8,10 +8,10 @@ from typing import Protocol
 import numpy as np
 
 from ghost_deblur_ros.core.device import OnGpuOrCpu
-from ghost_deblur_ros.core.frame import Array, check_image
+from ghost_deblur_ros.core.frame import Array, check_image, is_mono, to_bgr, to_grey
 from ghost_deblur_ros.deblur.checkpoint import Checkpoint, find_checkpoint
 from ghost_deblur_ros.deblur.cpu_engine import CpuEngine
-from ghost_deblur_ros.deblur.refinement import refined
+from ghost_deblur_ros.deblur.guide import wiener_detail
 
 FRAME_PERIOD = 1 / 30
 TIMED_RUNS = 3
@@ -29,7 +29,7 @@ class Restorer:
     def __init__(self, model: str | Path = "auto", device: str = "auto") -> None:
         self.model = str(model)
         self._is_automatic = self._is_on_trial = model == "auto"
-        self._is_refined = False
+        self._is_guided = False
         self._lock = threading.Lock()
         self._runner = OnGpuOrCpu(device, "the deblur network", lambda: self._on_gpu("ghost"), self._on_cpu)
 
@@ -43,12 +43,12 @@ class Restorer:
 
     def __call__(self, image: Array) -> Array:
         check_image(image)
-        pixels = np.ascontiguousarray(image)
+        pixels = np.dstack([to_bgr(image), wiener_detail(image)]) if self._is_guided else np.ascontiguousarray(image)
         with self._lock:
             if self._is_on_trial:
                 self._runner.run(lambda engine: self._choose_model(engine, pixels))
-            restored = self._runner.run(lambda engine: engine(pixels)).reshape(image.shape)
-        return refined(pixels, restored) if self._is_refined else restored
+            restored = self._runner.run(lambda engine: engine(pixels))
+        return (to_grey(restored) if is_mono(image) else restored).reshape(image.shape)
 
     def _choose_model(self, engine: Engine, image: Array) -> None:
         """On the first frame, since only that tells the camera's size."""
@@ -66,7 +66,7 @@ class Restorer:
         if self._is_automatic:
             self.model = automatic
         checkpoint = find_checkpoint(self.model, "restorer")
-        self._is_refined = checkpoint.traits.refined
+        self._is_guided = checkpoint.is_guided
         return checkpoint
 
 

@@ -34,7 +34,7 @@ def load_network(checkpoint: Checkpoint) -> nn.Module:
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise InputError(f"{checkpoint.path} holds weights that are not finite numbers")
     try:
-        network = NETWORKS[checkpoint.architecture](**json.loads(checkpoint.variant))
+        network = NETWORKS[checkpoint.architecture](**checkpoint.variant)
         network.load_state_dict(tensors)
     except (RuntimeError, TypeError, ValueError, KeyError) as error:
         raise InputError(f"{checkpoint.path} does not hold the tensors of a '{checkpoint.architecture}'") from error

@@ -6,12 +6,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ghost_deblur_ros.deblur.networks.blocks import conv_bn
+from ghost_deblur_ros.deblur.networks.folding import enlarged
 from ghost_deblur_ros.deblur.networks.ghost import Ghost, HalfInstanceNorm, Halves
 
 REDUCTION = 16  # of the attention's width; with it the network has the paper's 1.53 M parameters
 COARSE_FACTOR = 4
 SIDE_MULTIPLE = 32
 TRAINED_WINDOW = 128
+FIRST_TRUST = 0.6  # in the guide
 
 
 class Attention(nn.Module):
@@ -49,17 +52,34 @@ NORMALISATIONS = {"gated": GatedHalfInstanceNorm, "ungated": HalfInstanceNorm, "
 
 
 class Agg(Ghost):
-    """With `coarse_pass`, the same weights first correct the picture at a quarter of its size, where blur is short."""
+    """With `coarse_pass`, the same weights first correct the picture at a quarter of its size, where blur is short.
 
-    def __init__(self, attention: bool = True, normalisation: str = "gated", coarse_pass: bool = False) -> None:
+    If `guided`, it takes a Wiener filter's detail as a fourth channel, and decides at each place how much to trust it.
+    """
+
+    def __init__(
+        self, attention: bool = True, normalisation: str = "gated", coarse_pass: bool = False, guided: bool = False
+    ) -> None:
         def layers(width: int) -> nn.Module:
             first = Attention(width) if attention else nn.Identity()
             return nn.Sequential(OrderedDict(attention=first, normalise=NORMALISATIONS[normalisation](width)))
 
         super().__init__(layers)
-        self.variant = {"attention": attention, "normalisation": normalisation, "coarse_pass": coarse_pass}
+        self.variant = {
+            "attention": attention,
+            "normalisation": normalisation,
+            "coarse_pass": coarse_pass,
+            "guided": guided,
+        }
+        if guided:
+            self.stem = conv_bn(4, 16, 3, 2, relu=True)
+            self.trust = nn.Conv2d(32, 1, 1)
+            nn.init.zeros_(self.trust.weight)
+            nn.init.constant_(self.trust.get_parameter("bias"), FIRST_TRUST)
 
     def forward(self, image: Tensor) -> Tensor:
+        if self.variant["guided"]:
+            return self._guided(F.pad(image, (0, 0, 0, 0, 0, 1)) if image.shape[1] == 3 else image)
         if not self.variant["coarse_pass"]:
             return super().forward(image)
         corrected = image + self._coarse_correction(image)
@@ -70,6 +90,10 @@ class Agg(Ghost):
         restored = corrected.clone()
         restored[window] = super().forward(corrected[window].contiguous(memory_format=torch.channels_last))
         return restored
+
+    def _guided(self, image: Tensor) -> Tensor:
+        correction, features = self._restore(self.stem(image))
+        return image[:, :3] + correction + enlarged(self.trust(features)) * image[:, 3:]
 
     def _coarse_correction(self, image: Tensor) -> Tensor:
         small = F.avg_pool2d(image, COARSE_FACTOR)
@@ -85,9 +109,11 @@ class Agg(Ghost):
         seen: dict[nn.Module, Tensor] = {}
         for _, half, _ in ghost.refinements.values():
             half.norm.register_forward_pre_hook(lambda norm, inputs: seen.update({norm: inputs[0]}))
-        ghost(images)
+        ghost(images[:, :3])
         own = self.state_dict()
-        self.load_state_dict(own | {name: each for name, each in ghost.state_dict().items() if name in own})
+        shared = {name: each for name, each in ghost.state_dict().items() if name in own}
+        shared["stem.0.weight"] = F.pad(shared["stem.0.weight"], (0, 0, 0, 0, 0, images.shape[1] - 3))
+        self.load_state_dict(own | shared)
         for (cheap, layers, _), (_, half, _) in zip(self.refinements.values(), ghost.refinements.values(), strict=True):
             if isinstance(layers.normalise, HalfInstanceNorm):
                 layers.normalise.load_state_dict(half.state_dict())

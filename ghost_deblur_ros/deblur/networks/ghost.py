@@ -72,6 +72,10 @@ class Ghost(nn.Module):
 
     def forward(self, image: Tensor) -> Tensor:
         """(n, 3, h, w) RGB in [-1, 1] in and out; h and w are multiples of 32."""
+        return image + self._restore(self.stem(image))[0]
+
+    def _restore(self, stem: Tensor) -> tuple[Tensor, Tensor]:
+        """What to add to the image, and the last features, which have half its size."""
         kernels = self.frozen_kernels or self._kernels()
         refinements = self.refinements
 
@@ -81,15 +85,16 @@ class Ghost(nn.Module):
             dense = dense + convolved_doubled(coarse, kernels[f"{name}_coarse"])
             return torch.cat([activate(half) for half in normalise((dense, cheap.depthwise(dense)))], 1)
 
-        x = stem = self.stem(image)
+        x = stem
         maps = [x := level(x) for level in self.levels]
         maps[3] = self.laterals[3](maps[3])
         for level in (2, 1, 0):
             maps[level] = refined(f"level{level}", maps[level], maps[level + 1])
         heads = [head(each) for head, each in zip(self.heads, maps, strict=True)]
         x = refined("heads", heads[0], torch.cat([enlarged(heads[3], 4), enlarged(heads[2]), heads[1]], 1))
-        x = convolved_doubled(refined("stem", stem, x), kernels["rgb"])
-        return image + torch.tanh(self.to_rgb.completed(x + self.to_rgb.get_parameter("dense.bias")[:, None, None]))
+        features = refined("stem", stem, x)
+        x = convolved_doubled(features, kernels["rgb"]) + self.to_rgb.get_parameter("dense.bias")[:, None, None]
+        return torch.tanh(self.to_rgb.completed(x)), features
 
     def _kernels(self) -> dict[str, Tensor]:
         laterals: dict[str, Any] = {f"level{level}": self.laterals[level] for level in range(3)}

@@ -54,7 +54,7 @@ def compiled(checkpoint: Checkpoint) -> bytes:
     if traits.int8_on_cpu:
         model = in_int8(model, traits)
     elif not traits.exact:
-        model = in_mixed_int8(model)
+        model = in_mixed_int8(model, checkpoint.is_guided)
     _convert_pixels(model.graph, traits.role == "restorer")
     _skip_needless_floats(model.graph)
     return bytes(model.SerializeToString())

@@ -13,15 +13,15 @@ from ghost_deblur_ros.core.frame import Array
 from ghost_deblur_ros.tools.compiling.calibration import calibration_inputs
 from ghost_deblur_ros.tools.compiling.int8 import weight_levels
 
-CHEAP_LAYERS = ("/depthwise", "/reduce", "/expand")
+CHEAP_LAYERS = ("/depthwise", "/reduce", "/expand", "/trust")
 SENSITIVE_KERNELS = (".stem_coarse", ".rgb")  # the last two; they would double the error
 FAINTEST_CHANNEL = 1e-3  # of the strongest one's range
 
 
-def in_mixed_int8(model: onnx.ModelProto) -> onnx.ModelProto:
+def in_mixed_int8(model: onnx.ModelProto, is_guided: bool) -> onnx.ModelProto:
     graph = model.graph
     layers = list(filter(_is_worth_quantising, graph.node))
-    ranges = _ranges(model, sorted({layer.input[0] for layer in layers}))
+    ranges = _ranges(model, sorted({layer.input[0] for layer in layers}), is_guided)
     weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     for layer in layers:
         nodes, constants = _quantised(layer, weights[layer.input[1]], *ranges[layer.input[0]])
@@ -40,14 +40,14 @@ def _is_worth_quantising(node: onnx.NodeProto) -> bool:
     return node.op_type == "Conv" and not is_cheap and not node.input[1].endswith(SENSITIVE_KERNELS)
 
 
-def _ranges(model: onnx.ModelProto, names: list[str]) -> dict[str, tuple[Array, Array]]:
+def _ranges(model: onnx.ModelProto, names: list[str], is_guided: bool) -> dict[str, tuple[Array, Array]]:
     """The lowest and the highest value of each channel of these tensors."""
     probed = onnx.ModelProto()
     probed.CopyFrom(model)
     probed.graph.output.extend(map(helper.make_empty_tensor_value_info, names))
     session = onnx_runtime.open_session(probed.SerializeToString())
     seen: dict[str, list[Array]] = {name: [] for name in names}
-    for inputs in calibration_inputs("restorer"):
+    for inputs in calibration_inputs("restorer", is_guided):
         for name, values in zip(names, session.run(names, {"input": inputs}), strict=True):
             seen[name] += [values.min((0, 2, 3)), values.max((0, 2, 3))]
     return {name: (np.min(extremes, 0), np.max(extremes, 0)) for name, extremes in seen.items()}

@@ -31,7 +31,7 @@ class Recipe:
     good_cameras: float = 0.15  # share
     most_enlargement: float = 2.5  # of a background, which is then no longer sharp
     exposures: int = 1  # of each scene, which differ in their noise
-    kept_blur: float = 0.0  # share of the path that the sharp picture keeps
+    kept_blur: float = 0.0  # share of the path that the sharp picture keeps, except on markers
 
 
 ROLLING_SHARE = 0.25  # of the batches, in which the camera also rolls
@@ -110,7 +110,7 @@ def make_scenes(photos: Tensor, stock: SheetStock, count: int, recipe: Recipe, s
     smeared = expose(linear, paths, rolls, sampler)[view]
     blurred = torch.cat([sensor.record(smeared) for _ in range(recipe.exposures)])
     if recipe.kept_blur:
-        linear = expose(linear, recipe.kept_blur * paths, np.zeros(count), sampler)
+        linear = torch.lerp(expose(linear, recipe.kept_blur * paths, np.zeros(count), sampler), linear, covered)
     return MarkerScenes(
         (blurred * 255).round() / 127.5 - 1,
         (sensor.ideal(linear[view]) * 2 - 1).repeat(recipe.exposures, 1, 1, 1),

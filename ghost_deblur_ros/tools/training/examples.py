@@ -42,7 +42,13 @@ def _recipe(role: str, settings: TrainingSettings) -> Recipe:
         return RECIPES[role]
     recipe = NATURAL_FRAMES if settings.scenes == "natural" else RECIPES[role]
     exposures = 2 if settings.loss.consistency_weight else 1
-    return replace(recipe, side=settings.side, longest_blur=settings.longest_blur, exposures=exposures)
+    return replace(
+        recipe,
+        side=settings.side,
+        longest_blur=settings.longest_blur,
+        exposures=exposures,
+        kept_blur=settings.kept_blur,
+    )
 
 
 class Examples:
@@ -74,7 +80,10 @@ class Examples:
             round_number, turn = divmod(step, INTERLEAVED * self._settings.views)
             view, slot = divmod(turn, INTERLEAVED)
             if view == 0 or slot not in held:
-                held[slot] = self._scenes(self._sampler(0, round_number * INTERLEAVED + slot))
+                sampler = self._sampler(0, round_number * INTERLEAVED + slot)
+                held[slot] = self._scenes(sampler)
+                if self._settings.agg.guided:
+                    held[slot] = restorer_task.with_guide(held[slot], sampler)
             yield self.task.examples(held[slot], view, self._sampler(1, step))
 
     def _sampler(self, purpose: int, number: int) -> Sampler:

@@ -1,10 +1,15 @@
 """Teaches a whole-frame restorer the sharp picture, by its pixels and by VGG's features."""
 
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ghost_deblur_ros.core.errors import InputError
+from ghost_deblur_ros.deblur.guide import NO_DETAIL, wiener_detail
 from ghost_deblur_ros.deblur.networks.agg import trained_window
 from ghost_deblur_ros.tools.synthesis.sampler import Sampler
 from ghost_deblur_ros.tools.synthesis.scenes import Scenes
@@ -12,6 +17,15 @@ from ghost_deblur_ros.tools.training.backbones import standardised, timm_model
 from ghost_deblur_ros.tools.training.settings import TrainingSettings
 
 MARKER_WEIGHT = 4.0
+GUIDED_SHARE = 0.9  # an exported network and a small frame have no guide
+
+
+def with_guide(scenes: Scenes, sampler: Sampler) -> Scenes:
+    """Measured as in use, so that the network meets the filter's real errors."""
+    pictures = ((scenes.blurred + 1) * 127.5).round().byte().flip(1).permute(0, 2, 3, 1).contiguous().cpu().numpy()
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        details = (sampler.tensor(np.stack(list(pool.map(wiener_detail, pictures))))[:, None] - NO_DETAIL) / 127.5
+    return replace(scenes, blurred=torch.cat([scenes.blurred, details * sampler.chance(GUIDED_SHARE, len(details))], 1))
 
 
 def examples(scenes: Scenes, view: int, sampler: Sampler) -> tuple[Tensor, ...]:

@@ -12,6 +12,7 @@ class AggSettings:
     attention: bool = setting(True, "Squeeze and excitation in the fusing modules.")
     normalisation: str = setting("gated", "Half instance normalisation.", choices=("gated", "ungated", "none"))
     coarse_pass: bool = setting(False, "Restore at a quarter of the size first; not in the paper.")
+    guided: bool = setting(False, "Also take a Wiener filter's result; not in the paper.")
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,9 @@ class TrainingSettings:
     )
     side: int = setting(256, "Of a restorer's examples.", unit="px", within=(64, 2048), multiple_of=32)
     longest_blur: float = setting(48.0, "In a restorer's examples.", unit="px", within=(5, 500))
+    kept_blur: float = setting(
+        0.0, "Share of the blur's length that a restorer is to leave beside markers.", within=(0, 0.5)
+    )
     photos: str = setting("", "A folder of sharp photos.")
     generated_backgrounds: int = setting(60, "Generated pictures to use beside the photos.", within=(1, 10_000))
     pairs: str = setting("", "A folder of real pairs, with `blur` and `sharp` folders at any depth; restorers only.")
@@ -74,6 +78,8 @@ class TrainingSettings:
         return max(step / self.steps, minutes / self.minutes if self.minutes else 0)
 
     def __post_init__(self) -> None:
+        if self.agg.guided and (self.architecture != "agg" or self.agg.coarse_pass):
+            raise InputError("agg.guided needs the architecture agg, without agg.coarse_pass")
         if self.teacher and self.architecture != "zoom_lite":
             raise InputError(f"only zoom_lite learns from a teacher, not '{self.architecture}'")
         if ARCHITECTURES[self.architecture].role != "restorer" and (

@@ -157,7 +157,9 @@ def _first_network(settings: TrainingSettings, examples: Examples) -> tuple[nn.M
             f"start_from holds a '{checkpoint.architecture}', which cannot become a '{settings.architecture}'"
         )
     elif parent.state_dict().keys() != network.state_dict().keys():
-        raise InputError("start_from has other agg.attention or agg.normalisation; start an ablation from ghost")
+        raise InputError(
+            "start_from has other agg.attention, agg.normalisation or agg.guided; match them, or start from ghost"
+        )
     else:
         network.load_state_dict(parent.state_dict())
     return network, checkpoint.lineage

@@ -1,12 +1,10 @@
-"""Corrects a restoration by the blur that the frame's spectrum shows, which a network sees too little of to measure.
+"""What a Wiener filter recovers, as a fourth channel for a network, which sees too little to measure the blur.
 
-Each tile's restoration is blurred again with its measured straight kernel. What then differs from the raw tile is
-detail that the network missed, and a Wiener filter brings it back. The more the path bends, the less the filter does.
+Each tile has its own straight kernel. The more the path bends, the less the filter does.
 """
 
 from itertools import product
 
-import cv2
 import numpy as np
 
 from ghost_deblur_ros.core.frame import Array, to_grey
@@ -20,18 +18,18 @@ MARGIN = 32  # px around a tile, into which the filter's ringing runs
 LENGTHS = 5, 90  # px
 FAINTEST_TROUGH = 0.009  # fainter ones arise by chance
 USUAL_TROUGH = 0.017
-USUAL_PENALTY = 0.135  # on the squared gradient
-LEAST_PENALTY = 0.012
+USUAL_PENALTY = 0.08  # on the squared gradient
+LEAST_PENALTY = 0.01
 LEVEL_PENALTY = 0.03  # on the squared level, as a share of that on the gradient
-DARKEST = 0.4  # share of the network's light; ringing would turn shadows black
+NO_DETAIL = 128
 
 
-def refined(raw: Array, restored: Array) -> Array:
-    """Changes the brightness alone. A frame smaller than a tile is too small to measure, and stays as it is."""
-    if min(raw.shape[:2]) < TILE:
-        return restored
-    grey, restored_grey = to_grey(raw), to_grey(restored)
-    seen, estimate = TO_LINEAR[grey], TO_LINEAR[restored_grey]
+def wiener_detail(image: Array) -> Array:
+    """uint8 (h, w): what to add to the brightness, plus `NO_DETAIL`. A frame smaller than a tile cannot be measured."""
+    grey = to_grey(image)
+    if min(grey.shape) < TILE:
+        return np.full_like(grey, NO_DETAIL)
+    seen = TO_LINEAR[grey]
     gate = Gate(GateSettings(), "cpu")
     total = np.zeros_like(seen)
     weights = np.zeros_like(seen)
@@ -39,11 +37,9 @@ def refined(raw: Array, restored: Array) -> Array:
     for tile in product(*map(_spans, seen.shape)):
         weights[tile] += taper
         if gate(grey[tile]).sharpness < AUTOMATIC_THRESHOLD:  # a sharp fence has troughs too
-            total[tile] += taper * _missed_detail(seen[tile], estimate[tile])
-    brightness = 255 * (estimate + total / weights).clip(DARKEST * estimate, 1) ** (1 / GAMMA)
-    change = np.round(brightness - restored_grey).astype(np.int16)
-    channels = np.atleast_3d(restored).shape[2]
-    return cv2.add(restored, cv2.merge([change] * channels), dtype=cv2.CV_8U).reshape(restored.shape)
+            total[tile] += taper * _missing_light(seen[tile])
+    brightness = 255 * (seen + total / weights).clip(0, 1) ** (1 / GAMMA)
+    return np.round(brightness - grey + NO_DETAIL).clip(0, 255).astype(np.uint8)
 
 
 def _spans(side: int) -> list[slice]:
@@ -51,7 +47,7 @@ def _spans(side: int) -> list[slice]:
     return [slice(start, start + TILE) for start in np.linspace(0, side - TILE, count).astype(int)]
 
 
-def _missed_detail(seen: Array, estimate: Array) -> Array:
+def _missing_light(seen: Array) -> Array:
     from scipy import fft
 
     line, depth = straight_blur(seen, *LENGTHS)
@@ -61,7 +57,7 @@ def _missed_detail(seen: Array, estimate: Array) -> Array:
     inside = slice(MARGIN, -MARGIN), slice(MARGIN, -MARGIN)
     cycles = np.add.outer(np.float32(fft.fftfreq(side) * line[1]), np.float32(fft.rfftfreq(side) * line[0]))
     transfer = np.sinc(cycles)
-    blurred_again = fft.irfft2(transfer * fft.rfft2(np.pad(estimate, MARGIN, "reflect")))[inside]
+    blurred_again = fft.irfft2(transfer * fft.rfft2(np.pad(seen, MARGIN, "reflect")))[inside]
     difference = fft.rfft2(np.pad(seen - blurred_again, MARGIN))
     penalty = max(USUAL_PENALTY * (USUAL_TROUGH / depth) ** 3, LEAST_PENALTY)
     gain = transfer / (transfer**2 + penalty * (gradient_power((side, side)) + LEVEL_PENALTY))
