@@ -1,4 +1,4 @@
-# Continues the shipped whole-frame restorer, as its last stage did. Add --photos DIR.
+# Continues the shipped whole-frame restorer; sized for a CPU. Add --photos DIR.
 architecture: ghost
 start_from: ghost
 scenes: natural

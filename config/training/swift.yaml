@@ -4,11 +4,9 @@ start_from: swift
 scenes: natural
 longest_blur: 44
 kept_blur: 0.22
-loss.pixel: l1
-loss.consistency_weight: 0.3
+loss.consistency_weight: 0.9
 steps: 4000
 batch: 16
-views: 8
-learning_rate: 0.0003
+learning_rate: 0.0002
 decay_from: 0.3
 frozen_statistics: true
