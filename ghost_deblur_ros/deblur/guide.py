@@ -1,6 +1,7 @@
 """What a Wiener filter recovers, as a fourth channel for a network, which sees too little to measure the blur.
 
-Each tile has its own straight kernel. The more the path bends, the less the filter does.
+Each tile has its own straight kernel. The more the path bends, the less the filter does. Guided weights have learned
+this filter's errors, so its numbers cannot change without training them again.
 """
 
 from itertools import product
